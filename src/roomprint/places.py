@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows, gather
+from roomprint.core import geometry
 from roomprint.core.readings import WEAKEST
 from roomprint.core.scans import Readings, Scans
 
@@ -86,10 +87,17 @@ class Places:
         return ~np.isnan(self.x)
 
     @cached_property
-    def rooms_off_the_map(self) -> Ints:
-        """The rooms in which no position can lie, since every positioned place belongs to another room."""
+    def order(self) -> Ints:
+        """The places, with neighbours side by side."""
+        placed, unplaced = np.flatnonzero(self.positioned), np.flatnonzero(~self.positioned)
+        nearby = geometry.nearby_order(geometry.points(self.storey, self.x, self.y)[placed])
+        return np.append(placed[nearby], unplaced[np.argsort(self.room[unplaced], kind="stable")])
+
+    @cached_property
+    def on_the_map(self) -> Bools:
+        """Whether a position can lie in each room. It cannot if every positioned place belongs to another."""
         mapped = self.room[self.positioned]
-        return np.setdiff1d(self.room, mapped) if len(mapped) and mapped.min() >= 0 else mapped[:0]
+        return np.isin(np.arange(len(self.rooms)), mapped) | (mapped < 0).any()
 
 
 def _faintest(readings: Readings) -> Ints:

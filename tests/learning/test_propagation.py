@@ -19,6 +19,11 @@ RANDOM = np.random.default_rng(0)
 GAINS, WAVES = RANDOM.normal(0, 4, len(PLACED)), RANDOM.normal(0, 0.7, (2, len(PLACED)))
 
 
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order():
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def scans(each, rooms=tuple(CORNERS), power=-62, **columns):
     room = np.repeat(np.array(rooms, object), each)
     x, y, floor = np.array([CORNERS[name] for name in room], float).T + [[1], [1], [0]] * RANDOM.uniform(

@@ -16,6 +16,11 @@ ROUTER, OTHER, *_ = FLAT.emitters
 RANDOM = np.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order():
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def without(emitter):
     return lambda _, scan: {name: dbm for name, dbm in scan.items() if name != emitter}
 

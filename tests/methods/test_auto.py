@@ -1,13 +1,17 @@
 """The kernels of `auto` against plain NumPy and SciPy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 
-from roomprint.methods.auto import Auto, kernel_expert
+from roomprint.methods.auto import Auto
+from roomprint.methods.auto.candidates import powed
 from roomprint.methods.auto.division import Division
 from roomprint.methods.auto.fusion import Fusion
 from roomprint.methods.auto.map_expert import MapParameters
@@ -25,8 +29,9 @@ def auto():
     return Auto.fit(SURVEY)
 
 
-def scratch():
-    return np.full(150, -1, np.int32)
+def judged(expert, shortlist):
+    expert.judge(shortlist, scores := np.zeros(shortlist.places.shape, np.float32))
+    return scores[0, shortlist.places[0] >= 0]
 
 
 def scan(seed):
@@ -34,21 +39,34 @@ def scan(seed):
 
 
 @seeds
-def test_the_kernel_expert_is_kernel_ridge_regression(auto, seed):
-    near = np.random.default_rng(seed).permutation(len(auto.kernel.example_place))[:20].astype(np.int32)
-    heard = scan(seed)._replace(value=(scan(seed).value / 50 + 2.1) ** 2)
-    examples, query = auto.kernel.examples.take(near).dense(150, 0.0), heard.dense(150, 0.0)
-    missed = np.average(examples > 0, 0, 1 / (np.arange(20) + 4) ** 2) * (query == 0)
-    rows = np.vstack((examples, query)) * (1 - auto.kernel.parameters.outage_discount * missed)
+@pytest.mark.parametrize("size", [1, 20, 31, 63])
+def test_the_kernel_expert_is_kernel_ridge_regression(auto, seed, size):
+    candidates = replace(auto.candidates, parameters=auto.candidates.parameters._replace(examples=size))
+    shortlist, expert, p = candidates.shortlist(Queries.singly(scan(seed))), auto.kernel, auto.kernel.parameters
+    near, heard = shortlist.examples[0], scan(seed)._replace(value=powed(scan(seed).value))
+    examples, query = expert.examples.take(near).dense(150, 0.0), heard.dense(150, 0.0)
+    missed = np.average(examples > 0, 0, 1 / (np.arange(size) + 4) ** 2) * (query == 0)
+    rows = np.vstack((examples, query)) * (1 - p.outage_discount * missed)
     rows /= np.sqrt(rows.sum(1, keepdims=True))
     likeness = 1 - cdist(rows, rows, "braycurtis")
-    peer = KernelRidge(0.3, kernel="precomputed").fit(likeness[:20, :20] ** 2, np.eye(20))
+    start, neighbour, squared = auto.candidates.neighbours
+    targets = csr_array(((1 + squared / 8) ** -4, neighbour, start)).toarray() + p.own_target * np.eye(len(start) - 1)
+    peer = KernelRidge(p.ridge, kernel="precomputed").fit(likeness[:-1, :-1] ** 2, targets[expert.example_place[near]])
+    expected = peer.predict(likeness[-1:, :-1] ** 2)[0, shortlist.places[shortlist.places >= 0]]
 
-    expert = auto.kernel
-    table = kernel_expert._table(expert.parameters, expert.examples, near, *heard[1:], SURVEY.kinds, scratch())
-    weights, fit = kernel_expert._regress(table, 20, 0.3)
-    assert weights == pytest.approx(peer.predict(likeness[20:, :20] ** 2)[0], abs=1e-3)
-    assert fit == pytest.approx(likeness[20, :20].max(), abs=1e-5)
+    assert np.exp(judged(expert, shortlist)) == pytest.approx(p.least_output + expected.clip(0), abs=1e-3)
+    assert shortlist.similarity[0] == pytest.approx(likeness[-1, :-1].max(), abs=1e-5)
+
+
+@seeds
+def test_the_examples_are_the_nearest_by_sorensen_distance(auto, seed):
+    examples, query = (
+        auto.kernel.examples.dense(150, 0.0),
+        powed(scan(seed).dense(150, -100)) * (scan(seed).dense(150, 0) < 0),
+    )
+    distance = cdist(*(rows / np.sqrt(rows.sum(1, keepdims=True)) for rows in (query, examples)), "braycurtis")[0]
+    nearest = auto.candidates.shortlist(Queries.singly(scan(seed))).examples[0]
+    assert distance[nearest] == pytest.approx(np.sort(distance)[: len(nearest)], abs=1e-5)
 
 
 def naive_likelihood(radio_map, place, heard):
@@ -77,7 +95,7 @@ def naive_likelihood(radio_map, place, heard):
 def test_the_map_expert_is_its_definition(auto, seed):
     shortlist = auto.candidates.shortlist(Queries.singly(scan(seed)))
     places = shortlist.places[0]
-    scores = auto.map.judge(shortlist)[0][0, places >= 0]
+    scores = judged(auto.map, shortlist)
     expected = np.array([naive_likelihood(auto.map.radio_map, place, scan(seed)) for place in places[places >= 0]])
     assert scores == pytest.approx(expected - expected.max(), abs=2e-3)
 
@@ -85,14 +103,18 @@ def test_the_map_expert_is_its_definition(auto, seed):
 @pytest.mark.parametrize("gain", [-10, 0, 6])
 def test_a_phones_gain_is_found(auto, gain):
     heard = SURVEY.readings.take(np.array([0]))
-    _, shortlist = auto.map.judge(auto.candidates.shortlist(Queries.singly(heard._replace(value=heard.value + gain))))
+    shortlist = auto.candidates.shortlist(Queries.singly(heard._replace(value=heard.value + gain)))
+    judged(auto.map, shortlist)
     assert shortlist.gain[0] == pytest.approx(gain, abs=1.5)
 
 
 def test_fusion_is_a_mixture_of_products():
-    first, second = np.random.default_rng(0).normal(size=(2, 3, 6))
-    fused, _ = Fusion(((1.0, 2.0), (0.0, 3.0)), (0.7, 0.3)).fuse(np.zeros((3, 6), np.int32), [first, second])
-    assert np.exp(fused) == pytest.approx(0.7 * softmax(first + 2 * second, 1) + 0.3 * softmax(3 * second, 1))
+    scores = np.random.default_rng(0).normal(size=(2, 3, 64)).astype(np.float32)
+    places, (first, second) = np.tile(np.int32([0] * 40 + [-1] * 24), (3, 1)), scores[..., :40]
+    fused, rest = Fusion(((1.0, 2.0), (0.0, 3.0)), (0.7, 0.3)).fuse(places, scores)
+    expected = np.log(0.7 * softmax(first + 2 * second, 1) + 0.3 * softmax(3 * second, 1))
+    assert fused[:, :40] == pytest.approx(expected, abs=1e-4)
+    assert rest == pytest.approx(expected.min(axis=1) - 2, abs=1e-4)
 
 
 def test_dense_positions_are_merged_but_never_across_rooms():
@@ -121,4 +143,4 @@ def test_the_room_expert_is_a_multivariate_student_t():
         for room in zip(expert.means, expert.covariances, strict=True)
     ]
     expected = np.array([room.logpdf(heard.dense(6, expert.parameters.unheard)[0]) for room in rooms])
-    assert np.ptp((expert.judge(shortlist)[0][0] - expected[auto.places.room[places]])[places >= 0]) < 1e-6
+    assert np.ptp(judged(expert, shortlist) - expected[auto.places.room[places[places >= 0]]]) < 1e-4

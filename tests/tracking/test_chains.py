@@ -12,7 +12,7 @@ from roomprint.places import Places, Scores
 from roomprint.tracking import motion
 from roomprint.tracking.hmm import Walk, follow
 from roomprint.tracking.stillness import SEEN, WIDTH
-from roomprint.tracking.transitions import Site, transition_matrix
+from roomprint.tracking.transitions import Scratch, Site, transition_matrix
 from roomprint.tracking.viterbi import room_scores, viterbi
 from roomprint.tracking.walk import TrackState
 
@@ -123,7 +123,9 @@ def walked(labels):
 
 def matrix_of(places, moves, seconds, mobility):
     everywhere = np.arange(len(places), dtype=np.int32)
-    return transition_matrix(Site.of(places), moves, everywhere, everywhere, seconds, mobility)
+    scratch, matrix = Scratch.of(places, len(places)), np.empty((len(places), len(places)))
+    transition_matrix(Site.of(places), moves, everywhere, everywhere, seconds, mobility, scratch, matrix)
+    return matrix
 
 
 every_labelling = pytest.mark.parametrize("labels", ["rooms", "positions", "both", "mixed"])

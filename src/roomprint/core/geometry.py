@@ -19,6 +19,13 @@ def nearest(among: Floats, to: Floats, count: int) -> tuple[Floats, Ints]:
     return np.asarray(distance), np.asarray(row)
 
 
+def nearby_order(points: Floats) -> Ints:
+    """The rows in an order that keeps near ones together."""
+    from scipy.spatial import KDTree
+
+    return np.asarray(KDTree(points, leafsize=4).indices)
+
+
 def spacing(storey: Ints, x: Floats, y: Floats, rank: int = 2) -> float:
     """The median distance from a distinct position to its `rank`th nearest other; 1 m if there is none."""
     distinct = np.unique(points(storey, x, y), axis=0)

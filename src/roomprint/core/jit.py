@@ -19,11 +19,23 @@ _OPTIONS = {"forceinline": True, "fastmath": _FAST_MATH, "error_model": "numpy",
 
 
 def kernel(function: Function) -> Function:
-    """Compile with Numba on first use, cached on disk, and run without the interpreter lock."""
+    """Compile with Numba on first use, cached on disk, and run without the interpreter lock.
+
+    It can neither make nor return an array, so it counts no references, and both compiles and runs much faster.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """As `kernel`, but free to make arrays."""
+    return _compiled(function)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
     # Numba names a cache after its function, and would miss an edit to a kernel or a constant in another file.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
     except RuntimeError as error:  # neither the package's folder nor the home folder can be written
         raise PermissionError("Compiled code cannot be cached. Set NUMBA_CACHE_DIR to a writable folder") from error
 

@@ -1,25 +1,28 @@
 """What several kernels do with one row of an array."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import subroutine
 
+signed: Callable[[Any], int] = cast(Any, np.int64)  # in a kernel, `int` would leave an unsigned number unsigned
+
 
 @subroutine
-def filled(row: Ints) -> Ints:
-    """The row without its padding."""
+def filled(table: Ints, row: int) -> int:
+    """The length of a row without its padding."""
     size = 0
-    while size < len(row) and row[size] >= 0:
+    while size < table.shape[1] and table[row, size] >= 0:
         size += 1
-    return row[:size]
+    return size
 
 
 @subroutine
 def lesser(one: Any, other: Any) -> Any:
-    """As `min`, in one instruction, since it takes no care of NaN."""
+    """As `min`, but quicker to compile and to run, since it takes no care of NaN."""
     return one if one < other else other
 
 

@@ -26,6 +26,7 @@ UNMISTAKABLE = 8  # two scans of this many readings are not equal by chance
 
 _PROVENANCE = {"weight": 1.0, "origin": TAUGHT}  # with their defaults; no file gives them
 _PER_SCAN = ("id", *COLUMNS, *_PROVENANCE)
+_HALF, _SHIFT, *_MULTIPLIERS = (np.array(n, np.uint64) for n in (32, 29, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
 
 class Readings(NamedTuple):
@@ -80,11 +81,15 @@ class Readings(NamedTuple):
 
     def signatures(self) -> NDArray[np.uint64]:
         """A hash of each scan's content: equal for a cached scan and its repeats."""
-        mixed = (self.emitter.astype(np.uint64) << np.uint64(32)) | ~self.value.view(np.uint32)
-        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            mixed *= np.uint64(multiplier)
-            mixed ^= mixed >> np.uint64(29)
-        return np.diff(np.concatenate((np.zeros(1, np.uint64), np.cumsum(mixed)))[self.start])
+        mixed, sums = self.emitter.astype(np.uint64), np.zeros(len(self.emitter) + 1, np.uint64)
+        mixed <<= _HALF
+        mixed |= ~self.value.view(np.uint32)
+        for multiplier in _MULTIPLIERS:
+            mixed *= multiplier
+            mixed ^= mixed >> _SHIFT
+        np.add.accumulate(mixed, out=sums[1:])
+        sums = sums[self.start]
+        return sums[1:] - sums[:-1]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

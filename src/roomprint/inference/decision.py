@@ -1,18 +1,22 @@
 """From scores over places to a room and a position, and how far to trust them."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.jit import kernel, subroutine
-from roomprint.core.rows import filled, rank
+from roomprint.core.rows import filled, greater, rank
+from roomprint.core.scratch import per_thread
 from roomprint.places import Estimator, Places, Scores
 
 ROOMS_KEPT = 5
 SPREAD_TEMPERATURE = 1.5  # the spread looks a little beyond the places that make the position
 FAINTEST_SCORE = -60.0  # below the best, so that no weight underflows
+
+_UNDECODED, _NO_CEILING = np.empty(0, np.int32), np.empty(0)
 
 
 class Decisions(NamedTuple):
@@ -48,14 +52,25 @@ class Confidence(NamedTuple):
     least_radius: float = 0.0  # metres
 
     def probability(self, belief: Floats, rooms: int) -> Floats:
-        return np.minimum(belief * (1 - self.smoothing) + self.smoothing / max(rooms, 1), 1.0)  # it can round to over 1
+        return np.asarray(_probability(self, belief, rooms))
 
     def radius(self, spread: Floats) -> Floats:
-        return np.asarray(np.maximum(self.radius_scale * np.hypot(spread, self.radius_floor), self.least_radius))
+        return np.asarray(_radius(self, spread))
 
     def variance(self, spread: Floats) -> Floats:
         """Along each axis, of the round Gaussian that has 9 in 10 within the radius."""
         return self.radius(spread) ** 2 / (2 * math.log(10))
+
+
+class _Work(NamedTuple):
+    """Scratch for one query: a column for each of its candidates, and a tally."""
+
+    place: Ints
+    score: Floats
+    counted: Bools
+    label: Ints
+    weight: Floats
+    tally: Floats  # of each room or storey; all 0 between queries
 
 
 def decide(
@@ -74,119 +89,172 @@ def decide(
     where w = π · exp(L). An unweighted estimator has w = π, and belief(r) ∝ (Σ π(p))^(1 / temperature).
     The position is over the storey, not the room, whose choice among several likely ones would pull it off centre.
     """
-    chosen = np.full(len(scores.rest), -1, np.int32) if decoded is None else decoded
-    site = places.room, places.storey, places.x, places.y, places.prior, places.room_prior, places.faint
-    settings = int(estimator.k), estimator.weighted, float(temperature), len(places.floors)
-    return Decisions(*_decide(site, scores[:3], chosen, settings), np.ones(len(chosen), bool))
+    count = len(scores.rest)
+    rooms, beliefs, storey = (
+        np.empty((count, ROOMS_KEPT), np.int32),
+        np.empty((count, ROOMS_KEPT)),
+        np.empty(count, np.int32),
+    )
+    decisions = rooms, beliefs, storey, np.empty(count), np.empty(count), np.empty(count), np.empty(count, bool)
+    settings = int(estimator.k), estimator.weighted, float(temperature)
+    _decide(
+        _site(places, scores.place.shape[1]),
+        scores[:3],
+        _UNDECODED if decoded is None else decoded,
+        settings,
+        decisions,
+    )
+    return Decisions._make(decisions)
+
+
+def calibrate(
+    decisions: Decisions,
+    places: Places,
+    confidence: Confidence,
+    fit: Floats,
+    threshold: float,
+    ceiling: Floats = _NO_CEILING,
+) -> None:
+    """Turn beliefs into probabilities, of which the first stays under its `ceiling`, and spreads into radii."""
+    _calibrate((*decisions,), places.on_the_map, _numbers(confidence), fit, float(threshold), ceiling)
+
+
+@lru_cache
+def _numbers(confidence: Confidence) -> tuple[float, ...]:
+    return tuple(map(float, confidence))
+
+
+@subroutine
+def _probability(confidence: Confidence, belief: Any, rooms: int) -> Any:
+    smoothed = belief * (1 - confidence.smoothing) + confidence.smoothing / (rooms or 1)
+    return np.minimum(smoothed, 1.0)  # it can round to over 1
+
+
+@subroutine
+def _radius(confidence: Confidence, spread: Any) -> Any:
+    return np.maximum(
+        confidence.radius_scale * np.sqrt(spread**2 + confidence.radius_floor**2), confidence.least_radius
+    )
 
 
 @kernel
-def _decide(site: Any, scores: Any, chosen: Ints, settings: Any) -> tuple[Ints, Floats, Ints, Floats, Floats, Floats]:
-    (candidates, all_scores, rest), (k, weighted, temperature, storeys) = scores, settings
-    room, _, _, _, prior, room_prior, faint = site
-    count = len(rest)
-    rooms, beliefs = np.full((count, ROOMS_KEPT), -1, np.int32), np.zeros((count, ROOMS_KEPT))
-    storey, position, tally = (
-        np.full(count, -1, np.int32),
-        np.full((3, count), np.nan),
-        np.zeros(len(room_prior) + storeys),
+def _calibrate(decisions: Any, on_the_map: Bools, numbers: Any, fit: Floats, threshold: float, ceiling: Floats) -> None:
+    (rooms, chances, storey, _, _, radius, known), confidence = decisions, Confidence(*numbers)
+    for q in range(len(rooms)):
+        for slot in range(ROOMS_KEPT):
+            chances[q, slot] = _probability(confidence, chances[q, slot], len(on_the_map))
+        if len(ceiling):
+            chances[q, 0] = np.minimum(chances[q, 0], np.maximum(ceiling[q], chances[q, 1]))
+        if rooms[q, 0] >= 0 and not on_the_map[rooms[q, 0]]:
+            storey[q] = -1
+        radius[q], known[q] = _radius(confidence, radius[q]), fit[q] > threshold
+
+
+@per_thread
+def _site(places: Places, candidates: int) -> tuple[Any, ...]:
+    size = max(candidates, len(places.faint)) + 1
+    columns = (np.empty(size, dtype) for dtype in (np.uint32, float, bool, np.int32, float))
+    site = places.room, places.storey, places.x, places.y, places.prior, places.room_prior, places.faint
+    return site, (*columns, np.zeros(len(places.rooms) + len(places.floors)))
+
+
+@kernel
+def _decide(prepared: Any, scores: Any, decoded: Ints, settings: Any, decisions: Any) -> None:
+    site, work, (candidates, all_scores, rest), (k, weighted, temperature) = (
+        prepared[0],
+        _Work(*prepared[1]),
+        scores,
+        settings,
     )
-    for q in range(count):
-        size = len(filled(candidates[q]))
-        place, score = (candidates[q, :size], all_scores[q, :size]) if size else (faint, np.full(len(faint), rest[q]))
-        best, roomed, counted = -np.inf, False, np.empty(len(place), np.bool_)
-        for c in range(len(place)):
-            best, counted[c] = max(best, score[c]), k >= len(place) or size == 0 or rank(score, c) < k
+    (room, _, _, _, prior, room_prior, faint), (rooms, beliefs, storey, x, y, spread, known) = site, decisions
+    place, score, counted = work.place, work.score, work.counted
+    for q in range(len(rest)):
+        heard, chosen, best, roomed = filled(candidates, q), decoded[q] if len(decoded) else -1, -np.inf, False
+        size = heard or len(faint)
+        for c in range(size):
+            place[c], score[c] = (candidates[q, c], all_scores[q, c]) if heard else (faint[c], rest[q])
+        for c in range(size):
+            best, counted[c] = greater(best, score[c]), k >= size or heard == 0 or rank(score[:size], c) < k
             roomed |= counted[c] and room[place[c]] >= 0
+        for slot in range(ROOMS_KEPT):
+            rooms[q, slot], beliefs[q, slot] = -1, 0.0
 
         if len(room_prior):
             # Mass is counted above the level of all other places, whose own is then known without visiting them.
-            top = max(best, rest[q])
+            top = greater(best, rest[q])
             level = np.exp((rest[q] - top) / temperature) if weighted else 0.0
-            mass, label = np.zeros(len(place)), np.full(len(place), -1, np.int32)
-            for c in range(len(place)):
-                if counted[c] or not roomed or (weighted and chosen[q] >= 0):
+            for c in range(size):
+                work.weight[c], work.label[c] = 0.0, -1
+                if counted[c] or not roomed or (weighted and chosen >= 0):
                     likelihood = np.exp((score[c] - top) / temperature) if weighted else 1.0
-                    mass[c], label[c] = prior[place[c]] * (likelihood - level), room[place[c]]
-            power = 1.0 if weighted else 1 / temperature
-            _rate_rooms(label, mass, level, power, room_prior, chosen[q], tally, rooms[q], beliefs[q])
-        storey[q] = _locate(site, place, score, best, counted, weighted, rooms[q, 0], tally, position[:, q])
-    return rooms, beliefs, storey, position[0], position[1], position[2]
+                    work.weight[c], work.label[c] = prior[place[c]] * (likelihood - level), room[place[c]]
+            _rate_rooms(
+                work, size, level, 1.0 if weighted else 1 / temperature, room_prior, chosen, rooms[q], beliefs[q]
+            )
+        storey[q], x[q], y[q], spread[q] = _locate(site, work, size, best, weighted, rooms[q, 0])
+        known[q] = True
 
 
 @subroutine
 def _rate_rooms(
-    label: Ints,
-    mass: Floats,
-    level: float,
-    power: float,
-    room_prior: Floats,
-    chosen: int,
-    tally: Floats,
-    rooms: Ints,
-    beliefs: Floats,
+    work: _Work, size: int, level: float, power: float, room_prior: Floats, chosen: int, rooms: Ints, beliefs: Floats
 ) -> None:
-    """Write the likeliest rooms and their beliefs, with the `chosen` first. `tally` is scratch, all zero."""
-    found, summed, size, total = np.empty(len(label) + 1, np.int32), np.empty(len(label) + 1), 0, level + 1e-300
-    for c in range(len(label)):
+    """From the candidates' labels and weights, write the likeliest rooms and their beliefs, with the `chosen` first."""
+    label, mass, tally, found, total = work.label, work.weight, work.tally, 0, level + 1e-300
+    for c in range(size):
         if label[c] >= 0:
             tally[label[c]] += mass[c] + 1e-300
         else:
             total += mass[c]
     if chosen >= 0:
+        label[size], size = chosen, size + 1
         tally[chosen] += 1e-300
-    for c in range(-1, len(label)):
-        room = label[c] if c >= 0 else chosen
+    for c in range(size):  # each room takes the place of a candidate that has been read
+        room = label[c]
         if room >= 0 and tally[room]:
-            found[size], summed[size], tally[room] = room, tally[room] if power == 1 else tally[room] ** power, 0.0
-            total, size = total + summed[size], size + 1
-    for slot in range(min(size, ROOMS_KEPT)):
+            label[found], mass[found], tally[room] = room, tally[room] if power == 1 else tally[room] ** power, 0.0
+            total, found = total + mass[found], found + 1
+    for slot in range(found if found < ROOMS_KEPT else ROOMS_KEPT):
         first = 0
-        for other in range(size if slot or chosen < 0 else 0):
-            first = other if summed[other] > summed[first] else first
-        rooms[slot], beliefs[slot] = found[first], max(summed[first] + room_prior[found[first]] * level, 0.0) / total
-        summed[first] = -np.inf
+        for other in range(found):
+            if label[other] == chosen if slot == 0 and chosen >= 0 else mass[other] > mass[first]:
+                first = other
+        rooms[slot], beliefs[slot] = label[first], greater(mass[first] + room_prior[label[first]] * level, 0.0) / total
+        mass[first] = -np.inf
 
 
 @subroutine
 def _locate(
-    site: Any,
-    place: Ints,
-    score: Floats,
-    best: float,
-    counted: Bools,
-    weighted: bool,
-    answer: int,
-    tally: Floats,
-    position: Floats,
-) -> int:
-    """Write x, y and the spread, and give the storey, or -1. `tally` is scratch, all zero."""
-    room, storey, x, y, prior, _, _ = site
+    site: Any, work: _Work, size: int, best: float, weighted: bool, answer: int
+) -> tuple[int, float, float, float]:
+    """The storey or -1, x, y and the spread."""
+    (room, storey, x, y, prior, _, _), (place, score, counted, priority, weight, tally) = site, work
     # Of the places with a position, the best k count. The room answered chooses the storey, if it has any of them.
-    priority, weight, first = np.zeros(len(place), np.int8), np.empty(len(place)), 0
-    for c, p in enumerate(place):
+    first = 0
+    for c in range(size):
+        p, priority[c] = place[c], 0
         if not np.isnan(x[p]):
             priority[c] = 1 + 2 * counted[c] + (room[p] == answer or room[p] < 0)
-            weight[c] = prior[p] * (np.exp(max(score[c] - best, FAINTEST_SCORE)) if weighted else 1.0)
-            first = max(first, priority[c])
+            weight[c] = prior[p] * (np.exp(greater(score[c] - best, FAINTEST_SCORE)) if weighted else 1.0)
+            first = priority[c] if priority[c] > first else first
     if first == 0:
-        return -1
-    for c, p in enumerate(place):
-        tally[storey[p]] += weight[c] if priority[c] == first else 0.0
+        return -1, np.nan, np.nan, np.nan
+    for c in range(size):
+        tally[storey[place[c]]] += weight[c] if priority[c] == first else 0.0
     chosen, most = -1, 0.0
-    for p in place:
-        if tally[storey[p]] > most:
-            chosen, most = storey[p], tally[storey[p]]
-        tally[storey[p]] = 0.0
+    for c in range(size):
+        if tally[storey[place[c]]] > most:
+            chosen, most = storey[place[c]], tally[storey[place[c]]]
+        tally[storey[place[c]]] = 0.0
 
     at_x = at_y = total = 0.0
-    for c, p in enumerate(place):
-        if storey[p] == chosen and priority[c] and (counted[c] or first < 3):
-            at_x, at_y, total = at_x + weight[c] * x[p], at_y + weight[c] * y[p], total + weight[c]
+    for c in range(size):
+        if storey[place[c]] == chosen and priority[c] and (counted[c] or first < 3):
+            at_x, at_y, total = at_x + weight[c] * x[place[c]], at_y + weight[c] * y[place[c]], total + weight[c]
     at_x, at_y, distance, total = at_x / total, at_y / total, 0.0, 1e-300
-    for c, p in enumerate(place):
+    for c in range(size):
         if priority[c]:
+            p = place[c]
             wider = prior[p] * np.exp((score[c] - best) / SPREAD_TEMPERATURE)
             distance, total = distance + wider * np.sqrt((x[p] - at_x) ** 2 + (y[p] - at_y) ** 2), total + wider
-    position[0], position[1], position[2] = at_x, at_y, distance / total
-    return chosen
+    return chosen, at_x, at_y, distance / total

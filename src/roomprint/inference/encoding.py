@@ -9,7 +9,7 @@ import numpy as np
 from roomprint.arrays import Ints, factorize, first_rows, offsets
 from roomprint.core.errors import RoomprintError
 from roomprint.core.names import emitter_id, identity
-from roomprint.core.readings import Scan, is_reading, valid_readings
+from roomprint.core.readings import STRONGEST, WEAKEST, Scan, valid_readings
 from roomprint.core.scans import Readings, Scans
 from roomprint.inference.calibration import IDENTITY, Calibration
 from roomprint.places import Queries
@@ -17,6 +17,7 @@ from roomprint.places import Queries
 log = logging.getLogger(__name__)
 
 MOST_TRAVELLING, STRANGERS = 2, 5  # emitters, and the strangers for each
+_ONE_SCAN, _NO_HEADING = np.arange(2), np.full(1, np.nan)
 
 
 class _Numbers(dict[str, int]):
@@ -47,7 +48,7 @@ class Encoder:
         levels: list[float] = []
         for scan in scans:
             try:
-                heard = [(number[name], dbm) for name, dbm in scan.items() if dbm is not None and is_reading(dbm)]
+                heard = [(number[e], dbm) for e, dbm in scan.items() if dbm is not None and WEAKEST <= dbm <= STRONGEST]
             except (AttributeError, TypeError, ValueError) as error:
                 raise RoomprintError('A scan maps each emitter to its dBm, like {"aa:bb:cc:00:00:01": -52}.') from error
             numbered = dict(sorted(heard))  # of an emitter named twice, the stronger reading
@@ -61,13 +62,9 @@ class Encoder:
         if line != IDENTITY:
             dbm = self._calibration.convert(dbm, *line)
         down = {number[name] for name in offline}.difference(emitters, [-1]) if offline else ()
-        headings = np.array([np.nan if heading is None else heading], float)
-        return Queries(
-            Readings(np.array(start), np.array(emitters, np.int32), dbm),
-            np.array([0, len(scans)]),
-            headings,
-            tuple(down),
-        )
+        readings = Readings(np.array(start), np.array(emitters, np.int32), dbm)
+        bursts = _ONE_SCAN if len(scans) == 1 else np.array([0, len(scans)])
+        return Queries(readings, bursts, _NO_HEADING if heading is None else np.array([heading], float), tuple(down))
 
     def singly(self, scans: Scans) -> Queries:
         """A query for each scan."""

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from roomprint.arrays import Floats, Ints
-from roomprint.inference.decision import Confidence, Decisions, decide
+from roomprint.arrays import Ints
+from roomprint.inference.decision import Confidence, Decisions, calibrate, decide
 from roomprint.methods import Method
 from roomprint.places import Queries, Scores
 from roomprint.tracking.kalman import VX, VY, X, Y, kalman_filter
@@ -32,22 +32,24 @@ class Locator:
 
     def locate(self, queries: Queries) -> Decisions:
         scores = self.score(queries)
-        return self._calibrated(self.decide(scores, self.alone.temperature), scores.fit, self.alone)
+        decisions = self.decide(scores, self.alone.temperature)
+        calibrate(decisions, self.method.places, self.alone, scores.fit, self.known_threshold)
+        return decisions
 
     def follow(self, state: TrackState, steps: Steps, queries: Queries, mode: Mode) -> tuple[Decisions, TrackState]:
         """Decide each step of a stretch of one walk, going on from `state`."""
         tracking = self.live if mode == "live" else self.replay
         beliefs, decisions, state = self.track(state, steps, self.score(queries), mode, tracking)
-        decisions = self._calibrated(decisions, beliefs.scores.fit, tracking.confidence)
-        first, second = decisions.probabilities[:, 0], decisions.probabilities[:, 1]
-        np.minimum(first, np.maximum(beliefs.ceiling, second), out=first)
+        places, fit = self.method.places, beliefs.scores.fit
+        calibrate(decisions, places, tracking.confidence, fit, self.known_threshold, beliefs.ceiling)
         return decisions, state
 
     def score(self, queries: Queries) -> Scores:
         """The method's scores, except that a query with no surveyed emitter is evidence of nothing."""
         scores = self.method.score(queries)
         first = queries.readings.start[queries.start]
-        if np.count_nonzero(blind := first[1:] == first[:-1]):
+        if len(set(first.tolist())) < len(first):
+            blind = first[1:] == first[:-1]
             place = np.where(blind[:, None], np.int32(-1), scores.place)
             return scores._replace(place=place, fit=np.where(blind, -np.inf, scores.fit))
         return scores
@@ -65,15 +67,9 @@ class Locator:
         decisions = self.decide(beliefs.scores, tracking.confidence.temperature, path)
         if not motion.area:
             return beliefs, decisions, state
-        _, _, storey, x, y, spread, _ = decisions
+        rooms, chances, storey, x, y, spread, known = decisions
         variance = smoothing.noise * self.alone.variance(spread)
         states = kalman_filter(state.kalman, steps.time, beliefs.fresh, storey, x, y, variance, motion.speed, live)
         x, y = states[:, X] + smoothing.lead * states[:, VX], states[:, Y] + smoothing.lead * states[:, VY]
-        return beliefs, decisions._replace(x=x, y=y), replace(state, kalman=states[-1].copy())
-
-    def _calibrated(self, decisions: Decisions, fit: Floats, confidence: Confidence) -> Decisions:
-        places, (rooms, beliefs, storey, x, y, spread, _) = self.method.places, decisions
-        if len(places.rooms_off_the_map):
-            storey = np.where(np.isin(rooms[:, 0], places.rooms_off_the_map), -1, storey)
-        probabilities = confidence.probability(beliefs, len(places.rooms))
-        return Decisions(rooms, probabilities, storey, x, y, confidence.radius(spread), fit > self.known_threshold)
+        decisions = Decisions(rooms, chances, storey, x, y, spread, known)
+        return beliefs, decisions, replace(state, kalman=states[-1].copy())

@@ -11,10 +11,10 @@ import numpy as np
 
 from roomprint.core.jit import is_cached
 from roomprint.core.scans import Scans
-from roomprint.inference.decision import decide
+from roomprint.inference.decision import Confidence, calibrate, decide
 from roomprint.methods.auto import Auto
 from roomprint.places import Estimator, Places, Queries, Scores
-from roomprint.tracking import motion
+from roomprint.tracking import kalman, motion
 from roomprint.tracking.kalman import kalman_filter
 from roomprint.tracking.walk import Steps, TrackState, advance
 
@@ -23,7 +23,7 @@ YOUNG_OBJECTS = 200_000  # between collections of garbage, which at Python's usu
 
 def precompile(method: str = "auto") -> None:
     """Do nothing once the kernels are cached. Whatever the second process fails to compile is compiled on first use."""
-    if method != "auto" or is_cached(kalman_filter) or os.cpu_count() == 1:
+    if method != "auto" or is_cached(kalman._filter) or os.cpu_count() == 1:
         return
     # -P, so that no file in the user's folder is taken for a module.
     command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
@@ -59,7 +59,8 @@ def _track(survey: Scans) -> None:
     scores = Scores(np.zeros((2, 1), np.int32), np.zeros((2, 1)), zeros, zeros)
     steps = Steps.of(zeros, survey.readings, np.zeros(2, bool))
     beliefs, _ = advance(places, motion.learn(survey, places, ()), motion.Smoothing(), state, steps, scores, True)
-    _, _, storey, x, y, spread, _ = decide(places, Estimator(1), beliefs.scores)
+    _, _, storey, x, y, spread, _ = decisions = decide(places, Estimator(1), beliefs.scores)
+    calibrate(decisions, places, Confidence(), zeros, 0.0)
     kalman_filter(state.kalman, steps.time, beliefs.fresh, storey, x, y, spread, 1.0, True)
 
 

@@ -2,19 +2,25 @@
 
 Every distance here is the query's own part, plus the entry's own part, plus a sum over the emitters that both
 heard. So a query visits only the entries with which it shares an emitter, and only those can be found.
+Like entries tend to hear the same emitters, so they are indexed in blocks of one vector each.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints, offsets
+from roomprint.core.errors import RoomprintError
 from roomprint.core.jit import kernel, subroutine
 from roomprint.core.readings import KINDS
-from roomprint.core.rows import greater, lesser
+from roomprint.core.rows import span
 from roomprint.core.scans import Readings
+from roomprint.core.scratch import aligned, per_thread, zeros
+from roomprint.core.simd import LANES, load, log, minimum, padded, spread, store, where
+from roomprint.methods.selection import LABEL, MOST_LABELS, VALUE, empty_list, empty_selection, select
 from roomprint.places import Scores
 
 # What an emitter adds when the query has the value q and the entry the term e, or the terms a, b and c.
@@ -23,11 +29,6 @@ MANHATTAN = 1  # -2 min(q, e), which completes |q - e|
 SORENSEN = 2  # the same, and the distance is divided by the two own parts
 SHANNON = 3  # completes the Jensen-Shannon divergence
 QUADRATIC = 4  # a + b q + c q²
-
-# Neighbouring entries tend to hear the same emitters, so they are indexed in blocks, which are added as vectors.
-BLOCK = 32
-BISECTIONS = 7  # of the bound on the nearest, after which few others are left to sort
-FARTHEST = 1e300  # an entry that shares no emitter with the query lies at infinity, beyond this
 
 EVERY_HEADING = 0xF  # a bit for each quarter of the compass
 
@@ -47,7 +48,11 @@ def sum_by_kind(readings: Readings, kinds: Ints, values: Floats) -> Floats:
 
 def by_strongest(rows: Readings) -> Ints:
     """The rows in order of their strongest emitter, which puts like ones side by side."""
-    return np.argsort(_strongest(*rows), kind="stable")
+    scan, most, strongest = rows.scan, np.full(len(rows.heard), -np.inf, rows.value.dtype), np.full(len(rows.heard), -1)
+    np.maximum.at(most, scan, rows.value)
+    found = np.flatnonzero(rows.value == most[scan])[::-1]  # of equals, the first is written last
+    strongest[scan[found]] = rows.emitter[found]
+    return np.argsort(strongest, kind="stable")
 
 
 class Matches(NamedTuple):
@@ -68,16 +73,31 @@ class Matches(NamedTuple):
         return Scores(self.entry, score, rest, fit)
 
 
+class Blocks(NamedTuple):
+    """An index as kernels take it, with their scratch."""
+
+    kinds: Ints
+    start: Ints
+    block: Ints
+    terms: Floats
+    lanes: Floats  # for each position, its own part in each kind, and then its entry
+    visited: Bools  # of each block; all False
+    listed: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Index:
     rule: int
     kinds: Ints  # of each emitter
     start: Ints  # emitter `i` owns `start[i]:start[i + 1]` of `block` and `terms`
     block: Ints
-    terms: Floats  # float32: the terms of the rule x blocks x BLOCK; all 0 for an entry that lacks the emitter
+    terms: Floats  # float32: the terms of the rule x blocks x LANES; all 0 for an entry that lacks the emitter
     own: Floats  # kinds x entries, padded to whole blocks
     serves: Ints  # uint8 for each entry: the headings for which it may be found
     entry: Ints  # which entry is at each position of the blocks, of `own` and of `serves`
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "terms", aligned(self.terms))
 
     @classmethod
     def of(
@@ -88,25 +108,29 @@ class Index:
         terms: list[Floats],
         own: Floats,
         serves: Ints | None = None,
-        pooled: bool = False,
+        order: Ints | None = None,
     ) -> Self:
         """Index the rows as entries. `terms` and `own` hold a value for each of their readings.
 
-        Entries that will be `pooled` keep their order. Others are put beside those with the same strongest emitter.
+        The `order` should put like entries side by side, and those that will be pooled must keep their own.
         """
         size = len(rows.heard)
-        entry = np.arange(size) if pooled else by_strongest(rows)
-        position, blocks = np.argsort(entry)[rows.scan], -(-size // BLOCK)
-        keys, slot = np.unique(rows.emitter.astype(np.int64) * blocks + position // BLOCK, return_inverse=True)
-        table = np.zeros((len(terms), len(keys), BLOCK), np.float32)
-        table[:, slot, position % BLOCK] = terms
+        if size > MOST_LABELS:
+            raise RoomprintError(
+                f"This method can tell up to {MOST_LABELS:,} scans apart. Thin the survey, or split it."
+            )
+        entry = by_strongest(rows) if order is None else order
+        position, blocks = np.argsort(entry)[rows.scan], -(-size // LANES)
+        keys, slot = np.unique(rows.emitter.astype(np.int64) * blocks + position // LANES, return_inverse=True)
+        table = zeros(len(terms), len(keys), LANES)
+        table[:, slot, position % LANES] = terms
         return cls(
             rule,
             kinds,
             offsets(np.bincount(keys // blocks, minlength=len(kinds))),
             (keys % blocks).astype(np.uint32),
             table,
-            np.pad(sum_by_kind(rows, kinds, own)[entry].T, ((0, 0), (0, -size % BLOCK))).copy(),
+            np.pad(sum_by_kind(rows, kinds, own)[entry].T, ((0, 0), (0, -size % LANES))).copy(),
             np.full(size, EVERY_HEADING, np.uint8) if serves is None else serves[entry].astype(np.uint8),
             entry,
         )
@@ -129,165 +153,105 @@ class Index:
         count = min(count, len(self.serves) if pools is None else len(pools) - 1)
         matches = Matches(np.full((size, count), -1, np.int32), np.full((size, count), np.inf), np.zeros(size))
         _search(
-            (self.rule, self.kinds, self.start, self.block, self.terms, self.own, self.serves, self.entry),
-            (rows.start, rows.emitter, rows.value.astype(float), own.astype(float)),
+            self.blocks(),
+            (self.rule, *self._by_entry, np.zeros(0, np.int64) if pools is None else pools, float(scale)),
+            (rows.start, rows.emitter, rows.value.astype(np.float32), own.astype(float)),
             np.full(size, EVERY_HEADING, np.uint8) if facing is None else facing.astype(np.uint8),
-            np.zeros(0, np.int64) if pools is None else pools,
-            float(scale),
-            *matches,
+            empty_selection(count),
+            tuple(matches),
         )
         return matches
 
+    @per_thread
+    def blocks(self) -> tuple[Any, ...]:
+        """The fields of `Blocks`. A plain tuple crosses into compiled code several times faster than a named one."""
+        scratch = np.zeros(self.own.shape[1] // LANES, bool), empty_list(len(self.entry))
+        return self.kinds, self.start, self.block, self.terms, self._lanes, *scratch
 
-@kernel
-def _strongest(start: Ints, emitter: Ints, value: Floats) -> Ints:
-    strongest = np.full(len(start) - 1, -1)
-    for row in range(len(strongest)):
-        most = -np.inf
-        for i in range(start[row], start[row + 1]):
-            if value[i] > most:
-                strongest[row], most = emitter[i], value[i]
-    return strongest
+    @cached_property
+    def _lanes(self) -> Floats:
+        lanes = zeros(len(KINDS) + 1, padded(len(self.entry)))
+        lanes[:-1], lanes[-1, : len(self.entry)] = self.own, self.entry
+        return lanes
+
+    @cached_property
+    def _by_entry(self) -> tuple[Floats, Ints]:
+        position = np.argsort(self.entry)
+        return self.own.T[position], self.serves[position]
 
 
-@kernel
-def _search(
-    index: tuple[int, Ints, Ints, Ints, Floats, Floats, Ints, Ints],
-    queries: tuple[Ints, Ints, Floats, Floats],
-    facing: Ints,
-    pools: Ints,
-    scale: float,
-    nearest: Ints,
-    distances: Floats,
-    apart: Floats,
-) -> None:
-    rule, kinds, start, block, terms, own, serves, entry = index
-    query_start, emitter, value, query_own = queries
-    blocks = own.shape[1] // BLOCK
-    # Only the visited blocks of these are ever written, so a query costs nothing for the rest of a large site.
-    total, visited = np.empty((blocks, BLOCK)), np.zeros(blocks, np.bool_)
-    found, distance = np.empty(own.shape[1], np.int64), np.empty(own.shape[1])
-    for query in range(len(facing)):
-        mine = wifi = bluetooth = 0.0
-        for i in range(query_start[query], query_start[query + 1]):
-            mine += query_own[i]
-            if kinds[emitter[i]]:
-                bluetooth = 1.0
+@subroutine
+def list_distances(rule: int, blocks: Blocks, start: Ints, emitter: Ints, value: Floats, query: int, own: float) -> int:
+    """List the entries of each block that shares an emitter with the query, and count them.
+
+    Those that share none themselves lie at infinity. Other blocks are not written, so they cost next to nothing.
+    """
+    kinds, first, block, terms, lanes, visited, listed = blocks
+    wifi = bluetooth = False
+    for i in span(start, query):
+        q, kind = value[i], kinds[emitter[i]]
+        wifi, bluetooth = wifi | (kind == 0), bluetooth | (kind == 1)
+        for j in span(first, emitter[i]):
+            b, e = block[j], load(terms, 0, j, 0)
+            if rule == SQUARED:
+                term = -2 * q * e
+            elif rule == QUADRATIC:
+                term = e + q * (load(terms, 1, j, 0) + q * load(terms, 2, j, 0))
+            elif rule == SHANNON:
+                term = where(e > 0, (q * log(spread(q)) + load(terms, 1, j, 0) - (q + e) * log(q + e)) / 2, 0)
             else:
-                wifi = 1.0
-            _add(rule, value[i], start[emitter[i]], start[emitter[i] + 1], block, terms, total, visited)
-
-        count, heading, any_reached = 0, facing[query], False
-        for b in range(blocks):
-            if visited[b]:
-                visited[b], first = False, b * BLOCK
-                size = min(BLOCK, len(serves) - first)
-                for lane in range(np.uint64(size)):
-                    e, slot = np.uint64(first) + lane, np.uint64(count) + lane
-                    both = mine + wifi * own[0, e] + bluetooth * own[1, e]
-                    away = 1 + total[b, lane] / both if rule == SORENSEN else both + total[b, lane]
-                    reached = (total[b, lane] != 0) & (serves[e] & heading != 0)
-                    found[slot], distance[slot] = e, away if reached else np.inf
-                    any_reached |= reached
-                count += size
-        if any_reached:
-            apart[query] = 1.0
-            if rule != SORENSEN:
-                e = found[_least(distance[:count])]
-                apart[query] = mine + wifi * own[0, e] + bluetooth * own[1, e]
-            if len(pools):
-                count = _pool(found[:count], distance, pools, scale)
-            _select(found[:count], distance, entry[:0] if len(pools) else entry, nearest[query], distances[query])
-
-
-@subroutine
-def _add(rule: int, q: float, low: int, high: int, block: Ints, terms: Floats, total: Floats, visited: Bools) -> None:
-    lanes = total.shape[1]  # a length unknown at compile time gets vector code, where a known one is only unrolled
-    for j in range(np.uint64(low), np.uint64(high)):
-        b = block[j]
-        if not visited[b]:
+                term = -2 * minimum(q, e)
+            store((load(listed, VALUE, b * LANES) if visited[b] else spread(0)) + term, listed, VALUE, b * LANES)
             visited[b] = True
-            for lane in range(BLOCK):
-                total[b, lane] = 0
-        if rule == SQUARED:
-            for lane in range(lanes):
-                total[b, lane] -= 2 * q * terms[0, j, lane]
-        elif rule == QUADRATIC:
-            for lane in range(lanes):
-                total[b, lane] += terms[0, j, lane] + q * (terms[1, j, lane] + q * terms[2, j, lane])
-        elif rule != SHANNON:
-            for lane in range(lanes):
-                total[b, lane] -= 2 * lesser(q, terms[0, j, lane])
-        else:
-            for lane in range(lanes):
-                e = terms[0, j, lane]
-                if e > 0:
-                    total[b, lane] += (q * math.log(q) + terms[1, j, lane] - (q + e) * math.log(q + e)) / 2
+    count = 0
+    for b in range(len(visited)):
+        if visited[b]:
+            shared = load(listed, VALUE, b * LANES)
+            both = own + wifi * load(lanes, 0, b * LANES) + bluetooth * load(lanes, 1, b * LANES)
+            distance = 1 + shared / both if rule == SORENSEN else both + shared
+            store(where(shared == 0, np.inf, distance), listed, VALUE, count)
+            store(load(lanes, len(KINDS), b * LANES), listed, LABEL, count)
+            visited[b], count = False, count + LANES
+    return count
+
+
+@kernel
+def _search(block_fields: Any, entries: Any, queries: Any, facing: Ints, selection: Floats, matches: Any) -> None:
+    blocks, (rule, own, serves, pools, scale) = Blocks(*block_fields), entries
+    (start, emitter, value, query_own), (nearest, distances, apart), listed = queries, matches, blocks.listed
+    for query in range(len(facing)):
+        mine, on, best = 0.0, 0, 0
+        for i in span(start, query):
+            mine, on = mine + query_own[i], on | 1 << blocks.kinds[emitter[i]]
+        count = list_distances(rule, blocks, start, emitter, value, query, mine)
+        for i in range(0 if facing[query] == EVERY_HEADING else count):
+            if not serves[int(listed[LABEL, i])] & facing[query]:
+                listed[VALUE, i] = np.inf
+        if len(pools):
+            count, best = _pool(listed, count, pools, scale)
+        for c in range(select(listed, count, nearest.shape[1], selection)):
+            nearest[query, c], distances[query, c] = selection[LABEL, c], selection[VALUE, c]
+        if nearest[query, 0] >= 0:
+            wifi, bluetooth = own[best if len(pools) else nearest[query, 0]]
+            apart[query] = 1.0 if rule == SORENSEN else mine + (on & 1) * wifi + (on >> 1) * bluetooth
 
 
 @subroutine
-def _least(values: Floats) -> int:
-    least, value = 0, values[0]
-    for i in range(len(values)):
-        if values[i] < value:
-            least, value = i, values[i]
-    return least
-
-
-@subroutine
-def _pool(found: Ints, distance: Floats, pools: Ints, scale: float) -> int:
-    """Replace the entries found, which rise, with their pools."""
-    pool = pooled = low = 0
-    while low < len(found):
-        while pools[pool + 1] <= found[low]:
+def _pool(listed: Floats, count: int, pools: Ints, scale: float) -> tuple[int, int]:
+    """Replace the entries listed, which rise, with their pools. Gives their count, and the nearest entry."""
+    pool = pooled = low = best = 0
+    nearest = np.inf
+    while low < count:
+        while pools[pool + 1] <= listed[LABEL, low]:
             pool += 1
-        high, least = low, np.inf
-        while high < len(found) and found[high] < pools[pool + 1]:
-            least = min(least, distance[high])
-            high += 1
-        kernels = 0.0
+        high, least, kernels = low, np.inf, 0.0
+        while high < count and listed[LABEL, high] < pools[pool + 1]:
+            if listed[VALUE, high] < nearest:
+                best, nearest = int(listed[LABEL, high]), listed[VALUE, high]
+            least, high = min(least, listed[VALUE, high]), high + 1
         for i in range(low, high):
-            if distance[i] - least < 20 * scale:
-                kernels += math.exp((least - distance[i]) / scale)
-        found[pooled] = pool
-        distance[pooled] = least - scale * math.log(kernels / (pools[pool + 1] - pools[pool]))
-        pooled, low = pooled + (kernels > 0), high
-    return pooled
-
-
-@subroutine
-def _select(found: Ints, distance: Floats, entry: Ints, nearest: Ints, distances: Floats) -> None:
-    """Write the nearest of those found, as their `entry` if any is given. Of equals, the earlier entry wins."""
-    # Deal them into as many hands as the list is long. The worst of the hands' best bounds the list's last.
-    size, count, low, bound = len(nearest), len(found), np.inf, -np.inf
-    for deal in range(count // size):
-        for hand in range(np.uint64(size)):
-            distances[hand] = lesser(distances[hand], distance[np.uint64(deal * size) + hand])
-    for hand in range(size):
-        bound, distances[hand] = max(bound, distances[hand]), np.inf
-    count, high = _within(found, distance, count, min(bound, FARTHEST)), -np.inf
-    # Bisect for a tighter bound, since counting is far quicker than sorting.
-    for i in range(count):
-        low, high = lesser(low, distance[i]), greater(high, distance[i])
-    for _ in range(BISECTIONS):
-        middle, through = (low + high) / 2, 0
-        for i in range(count):
-            through += distance[i] <= middle
-        low, high = (low, middle) if through >= size else (middle, high)
-    for i in range(_within(found, distance, count, high)):
-        slot, away, e = min(i, size), distance[i], entry[found[i]] if len(entry) else found[i]
-        while slot and (distances[slot - 1] > away or (distances[slot - 1] == away and nearest[slot - 1] > e)):
-            slot -= 1
-            if slot + 1 < size:
-                nearest[slot + 1], distances[slot + 1] = nearest[slot], distances[slot]
-        if slot < size:
-            nearest[slot], distances[slot] = e, away
-
-
-@subroutine
-def _within(found: Ints, distance: Floats, count: int, bound: float) -> int:
-    """Of the first `count`, move those no farther than the bound to the front, and count them."""
-    kept = np.uint64(0)
-    for i in range(count):
-        found[kept], distance[kept], kept = found[i], distance[i], kept + np.uint64(distance[i] <= bound)
-    return int(np.int64(kept))
+            if listed[VALUE, i] - least < 20 * scale:
+                kernels += math.exp((least - listed[VALUE, i]) / scale)
+        listed[VALUE, pooled] = least - scale * math.log(kernels / (pools[pool + 1] - pools[pool]))
+        listed[LABEL, pooled], pooled, low = pool, pooled + (kernels > 0), high
+    return pooled, best

@@ -1,114 +1,133 @@
 """Seeded k-means++. Clusters are numbered from 0, and rows that repeat may fill fewer than were asked for."""
 
+from typing import Any
+
 import numpy as np
 
 from roomprint.arrays import Floats, Ints, offsets
 from roomprint.core.jit import kernel, subroutine
+from roomprint.core.rows import span
 from roomprint.core.scans import Readings
+from roomprint.core.scratch import zeros
+from roomprint.core.simd import LANES, load, padded, spread, store, total
 
 STEPS = 8
 # Passers-by and rotating addresses bring new emitters with every scan, which would make the work quadratic.
 MANY_EMITTERS, RARE = 1024, 0.01  # where a group heard more, those heard by under this share of it are left out
+TIMES, COLUMN, HEARD = range(3)  # how often a group heard each emitter; its column; and those that it heard
+PART, NUMBER, COUNT = range(3)  # of each row; the part of each centre; and the rows of each part
 
 
 def cluster(data: Floats, size: int) -> Ints:
     """The cluster of each row."""
-    return _cluster(np.ascontiguousarray(data, np.float32), _draws(size))
+    rows, width = data.shape
+    columns = np.tile(np.arange(width, dtype=np.int32), rows)
+    readings = Readings(width * np.arange(rows + 1), columns, data.astype(np.float32).ravel())
+    return split(readings, np.zeros(rows, np.int64), np.array([size]), unheard=0.0)
 
 
 def split(readings: Readings, group: Ints, sizes: Ints, unheard: float = -100.0) -> Ints:
     """The cluster of each scan, when each group of scans is split into its number of `sizes`."""
-    members = np.argsort(group, kind="stable"), offsets(np.bincount(group))
-    return _split(readings, *members, sizes, _draws(sizes.max()), unheard, np.full(readings.emitter.max() + 1, -1))
-
-
-def _draws(count: int) -> Floats:
-    return np.random.default_rng(0).random(max(count, 1))
-
-
-@kernel
-def _split(
-    readings: Readings, rows: Ints, start: Ints, sizes: Ints, draws: Floats, unheard: float, column: Ints
-) -> Ints:
-    """`column` is scratch, all -1."""
-    label, clusters = np.empty(len(rows), np.int64), 0
-    heard, times = np.empty(len(column), np.int64), np.empty(len(column), np.int64)
-    for group in range(len(sizes)):
-        members, used = rows[start[group] : start[group + 1]], 0
-        for row in members:
-            for emitter in readings.emitter[readings.start[row] : readings.start[row + 1]]:
-                if column[emitter] < 0:
-                    column[emitter], heard[used], times[used] = used, emitter, 0
-                    used += 1
-                times[column[emitter]] += 1
-        width = 0
-        for d in range(used):
-            kept = used <= MANY_EMITTERS or times[d] >= RARE * len(members)
-            column[heard[d]], width = width if kept else -1, width + kept
-        data = np.zeros((len(members), width), np.float32)
-        for i, row in enumerate(members):
-            for r in range(readings.start[row], readings.start[row + 1]):
-                if column[readings.emitter[r]] >= 0:
-                    data[i, column[readings.emitter[r]]] = readings.value[r] - unheard
-        for emitter in heard[:used]:
-            column[emitter] = -1
-        first = clusters
-        for i, part in enumerate(_cluster(data, draws[: max(sizes[group], 1)])):
-            label[members[i]], clusters = first + part, max(clusters, first + part + 1)
+    count, heard, emitters = np.bincount(group), np.bincount(group, readings.heard), readings.emitter.max() + 1
+    widths = padded(
+        np.minimum(heard, np.maximum(MANY_EMITTERS, heard / RARE / count).clip(max=emitters)).astype(int) + 1
+    )
+    sizes, label = np.maximum(sizes, 1), np.empty(len(group), np.int64)
+    longest = max(count.max(), sizes.max())
+    _split(
+        (*readings, unheard),
+        (np.argsort(group, kind="stable"), offsets(count), sizes, np.random.default_rng(0).random(sizes.max())),
+        np.zeros((3, emitters), np.int64),
+        (zeros((count * widths).max()), zeros((sizes * widths).max()), np.empty((3, longest), np.int64)),
+        np.empty(longest),
+        label,
+    )
     return label
 
 
 @kernel
-def _cluster(data: Floats, draws: Floats) -> Ints:
-    (rows, width), size, chosen = data.shape, len(draws), 0
-    centres, gap, label = np.empty((size, width), np.float32), np.full(rows, np.inf), np.zeros(rows, np.int64)
+def _split(readings: Any, groups: Any, columns: Ints, work: Any, gap: Floats, label: Ints) -> None:
+    (first, emitter, value, unheard), (rows, start, sizes, draws), (data, centres, parts) = readings, groups, work
+    clusters = 0
+    for group in range(len(sizes)):
+        members, used, width = start[group + 1] - start[group], 0, 0
+        for member in span(start, group):
+            for r in span(first, rows[member]):
+                if columns[TIMES, emitter[r]] == 0:
+                    columns[HEARD, used], used = emitter[r], used + 1
+                columns[TIMES, emitter[r]] += 1
+        for d in range(used):
+            e = columns[HEARD, d]
+            kept = used <= MANY_EMITTERS or columns[TIMES, e] >= RARE * members
+            columns[COLUMN, e], columns[TIMES, e], width = width if kept else -1, 0, width + kept
+        width = padded(width)
+        for d in range(0, members * width, LANES):
+            store(0, data, d)
+        for i in range(members):
+            for r in span(first, rows[start[group] + i]):
+                if columns[COLUMN, emitter[r]] >= 0:
+                    data[i * width + columns[COLUMN, emitter[r]]] = value[r] - unheard
+        _seed(data, members, width, centres, sizes[group], draws, gap)
+        found = _refine(data, members, width, centres, sizes[group], parts)
+        for i in range(members):
+            label[rows[start[group] + i]] = clusters + parts[PART, i]
+        clusters += found
+
+
+@subroutine
+def _seed(data: Floats, rows: int, width: int, centres: Floats, size: int, draws: Floats, gap: Floats) -> None:
+    """Draw each centre from the rows, by their squared distance to the centres before it."""
+    chosen = 0
     for k in range(size):
-        total = 0.0
-        for d in range(width):
-            centres[k, d] = data[chosen, d]
+        for d in range(0, width, LANES):
+            store(load(data, chosen * width + d), centres, k * width + d)
+        gaps = 0.0
         for row in range(rows):
-            gap[row] = min(gap[row], _squared(data[row], centres[k]))
-            total += gap[row]
-        chosen, left = 0, draws[k] * total - gap[0]
+            distance = _squared(data, row, centres, k, width)
+            gap[row] = gap[row] if k and gap[row] < distance else distance
+            gaps += gap[row]
+        chosen, left = 0, draws[k] * gaps - gap[0]
         while left > 0 and chosen < rows - 1:
             chosen += 1
             left -= gap[chosen]
 
-    for _ in range(STEPS):
-        size, moved = _assign(data, centres[:size], label)
+
+@subroutine
+def _refine(data: Floats, rows: int, width: int, centres: Floats, size: int, parts: Ints) -> int:
+    """Lloyd's steps. Each row gets the part of its nearest centre, numbered by first use. Gives their count."""
+    for step in range(STEPS):
+        used, moved = 0, False
+        for k in range(size):
+            parts[NUMBER, k], parts[COUNT, k] = -1, 0
+        for row in range(rows):
+            nearest, least = 0, np.inf
+            for k in range(size):
+                distance = _squared(data, row, centres, k, width)
+                if distance < least:
+                    nearest, least = k, distance
+            if parts[NUMBER, nearest] < 0:
+                parts[NUMBER, nearest], used = used, used + 1
+            part = parts[NUMBER, nearest]
+            moved |= part != (parts[PART, row] if step else 0)
+            parts[PART, row], parts[COUNT, part] = part, parts[COUNT, part] + 1
+        size = used
         if not moved:
             break
-        sums, count = np.zeros((size, width)), np.zeros(size)
+        for d in range(0, size * width, LANES):
+            store(0, centres, d)
         for row in range(rows):
-            count[label[row]] += 1
-            for d in range(width):
-                sums[label[row], d] += data[row, d]
-        for k in range(size):
-            for d in range(width):
-                centres[k, d] = sums[k, d] / count[k]
-    return label
+            centre = parts[PART, row] * width
+            for d in range(0, width, LANES):
+                store(load(centres, centre + d) + load(data, row * width + d), centres, centre + d)
+        for d in range(0, size * width, LANES):
+            store(load(centres, d) / parts[COUNT, d // width], centres, d)
+    return size
 
 
 @subroutine
-def _assign(data: Floats, centres: Floats, label: Ints) -> tuple[int, bool]:
-    """Label each row with its nearest centre, numbered by first use. Gives the count used, and if any label changed."""
-    number, used, moved = np.full(len(centres), -1), 0, False
-    for row in range(len(data)):
-        nearest, least = 0, np.inf
-        for k in range(len(centres)):
-            distance = _squared(data[row], centres[k])
-            if distance < least:
-                nearest, least = k, distance
-        if number[nearest] < 0:
-            number[nearest], used = used, used + 1
-        moved |= label[row] != number[nearest]
-        label[row] = number[nearest]
-    return used, moved
-
-
-@subroutine
-def _squared(one: Floats, other: Floats) -> float:
-    total = np.float32(0)
-    for d in range(len(one)):
-        total += (one[d] - other[d]) * (one[d] - other[d])
-    return float(total)
+def _squared(data: Floats, row: int, centres: Floats, k: int, width: int) -> Any:
+    squares = spread(0)
+    for d in range(0, width, LANES):
+        difference = load(data, row * width + d) - load(centres, k * width + d)
+        squares += difference * difference
+    return total(squares)

@@ -18,11 +18,12 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import kernel, subroutine
-from roomprint.core.rows import filled, rank
+from roomprint.core.rows import filled, greater, lesser, rank
+from roomprint.core.scratch import per_thread
 from roomprint.places import Places, Scores
 from roomprint.tracking.motion import JUMP, LONG_GAP, USUAL_DWELL, Chain, Motion, Smoothing
 from roomprint.tracking.stillness import drift
-from roomprint.tracking.transitions import Site, transition_matrix
+from roomprint.tracking.transitions import Scratch, Site, transition_matrix
 
 KEPT = 32  # places carried from one step to the next
 AGREEMENT_RATE = 0.08  # the weight of a new scan in the agreement of a settled device
@@ -37,6 +38,18 @@ class Walk(NamedTuple):
     sketches: Floats  # see `stillness`
 
 
+class _Work(NamedTuple):
+    """Scratch for one step."""
+
+    held: Ints  # the places that pruning kept
+    weight: Floats  # their probabilities
+    column: Floats  # a number for each place of a support, and for all others
+    ratio: Floats  # likewise
+    by_room: Floats  # all 0 between steps
+    forward: Floats  # T, from the places held to a support
+    backward: Floats  # T, from a support to the places held
+
+
 def follow(
     places: Places, motion: Motion, smoothing: Smoothing, before: Scores, memory: Floats, walk: Walk, live: bool
 ) -> tuple[Scores, Floats, Floats]:
@@ -45,12 +58,27 @@ def follow(
     It goes on from the belief `before` and the `memory`, which is the calm, the agreement and the state of `stillness`.
     Gives the beliefs, the `_ceiling` before the walk and after each step, and the memory at the end.
     """
-    memory = memory.copy()
-    start = before.place[0], before.score[0], before.rest[0], memory
+    (candidates, score, rest, fit), memory = walk.scores, memory.copy()
+    steps, width = len(rest), candidates.shape[1] + KEPT
+    support, posterior, others = np.empty((steps, width), np.int32), np.empty((steps, width)), np.empty(steps)
+    passes = np.empty((steps, width + 1)), np.empty((steps, width + 1)), np.empty(steps), np.empty(steps + 1)
     # Plain tuples cross into compiled code several times faster than named ones.
-    model = tuple(Site.of(places)), tuple(motion.rooms), tuple(motion.parts), motion[2:], tuple(smoothing)
-    place, score, rest, ceilings = _follow(model, start, (*walk.scores[:3], *walk[1:]), live)
-    return Scores(place, score, rest, walk.scores.fit), ceilings, memory
+    model = (
+        *_site(places, max(width, before.place.shape[1])),
+        (*motion.rooms,),
+        (*motion.parts,),
+        motion[2:],
+        (*smoothing,),
+    )
+    _follow(model, before[:3], memory, (candidates, score, rest, *walk[1:]), live, passes, support, posterior, others)
+    return Scores(support, posterior, others, fit), passes[-1], memory
+
+
+@per_thread
+def _site(places: Places, width: int) -> tuple[Any, ...]:
+    columns = np.empty(KEPT, np.int32), np.empty(KEPT), np.empty(width + 1), np.empty(width + 1)
+    work = *columns, np.zeros(len(places.rooms) + 1), np.empty((KEPT, width)), np.empty((width, KEPT))
+    return tuple(Site.of(places)), tuple(Scratch.of(places, width)), work
 
 
 @subroutine
@@ -65,74 +93,78 @@ def _ceiling(p: Smoothing, memory: Floats) -> float:
 
 
 @kernel
-def _follow(model: Any, start: Any, walk: Any, live: bool) -> tuple[Ints, Floats, Floats, Floats]:
-    site, motion, p = Site(*model[0]), Motion(Chain(*model[1]), Chain(*model[2]), *model[3]), Smoothing(*model[4])
-    (candidates, score, rest, seconds, sketches), (first_support, first_score, first_rest, memory) = walk, start
-    steps, width = len(rest), candidates.shape[1] + KEPT
-    support, sizes, mobility = np.full((steps, width), -1, np.int32), np.zeros(steps, np.int64), np.empty(steps)
-    evidence, belief, ceilings = np.empty((steps, width + 1)), np.zeros((steps, width + 1)), np.empty(steps + 1)
-    first_belief, ceilings[0] = np.empty(len(first_support) + 1), _ceiling(p, memory)
-    for c in range(len(first_belief)):
-        first_belief[c] = p.exponent * (first_score[c] if c < len(first_score) else first_rest)
-    held, weight = _prune(site.prior, filled(first_support), first_belief)
-    room = _likeliest_room(site, held, weight)
+def _follow(
+    model: Any,
+    before: Any,
+    memory: Floats,
+    walk: Any,
+    live: bool,
+    passes: Any,
+    support: Ints,
+    posterior: Floats,
+    others: Floats,
+) -> None:
+    site, ends, work, p = Site(*model[0]), Scratch(*model[1]), _Work(*model[2]), Smoothing(*model[6])
+    motion, (candidates, score, rest, seconds, sketches) = Motion(Chain(*model[3]), Chain(*model[4]), *model[5]), walk
+    (evidence, belief, mobility, ceilings), (steps, width), message = passes, support.shape, work.column
+    for c in range(filled(before[0], 0)):
+        message[c] = p.exponent * before[1][0, c]
+    message[-1], ceilings[0] = p.exponent * before[2][0], _ceiling(p, memory)
+    held = _prune(site.prior, before[0], 0, message, work)
+    room = _likeliest_room(site, work, held)
     for t in range(steps):
         if seconds[t] > LONG_GAP:
-            held, weight, room, memory[:] = held[:0], weight[:0], -1, 0.0
-        evidence[t] = rest[t]
-        sizes[t], predictive = _gather(candidates[t], score[t], held, weight, support[t], evidence[t])
-        mobility[t] = USUAL_DWELL / min(p.least_dwell + memory[CALM], p.most_dwell)
-        memory[CALM] += min(seconds[t], LONG_GAP) / (1 + drift(memory[2:], sketches[t]) ** 4)
+            held, room = 0, -1
+            for i in range(len(memory)):
+                memory[i] = 0.0
+        size, predictive = _gather(candidates, score, rest, t, work, held, support[t], evidence[t])
+        mobility[t] = USUAL_DWELL / lesser(p.least_dwell + memory[CALM], p.most_dwell)
+        memory[CALM] += lesser(seconds[t], LONG_GAP) / (1 + drift(memory[2:], sketches[t]) ** 4)
         memory[CALM] *= predictive / (predictive + np.exp(-p.surprise))
-        targets, settled = support[t, : sizes[t]], memory[CALM] ** 2 / (memory[CALM] ** 2 + p.settling**2)
+        targets, settled = support[t, :size], memory[CALM] ** 2 / (memory[CALM] ** 2 + p.settling**2)
 
-        _predict(
-            site, transition_matrix(site, motion, held, targets, seconds[t], mobility[t]), weight, targets, belief[t]
-        )
-        conceded = p.hysteresis * settled * min(memory[AGREEMENT] / p.least_agreement, 1.0) ** 2
-        for c in range(len(targets) if room >= 0 else 0):
+        transition_matrix(site, motion, work.held[:held], targets, seconds[t], mobility[t], ends, work.forward)
+        _predict(site, work, held, targets, belief[t])
+        conceded = p.hysteresis * settled * lesser(memory[AGREEMENT] / p.least_agreement, 1.0) ** 2
+        for c in range(size if room >= 0 else 0):
             belief[t, c] += conceded * (site.room[targets[c]] == room)
         for c in range(width + 1):
             belief[t, c] += evidence[t, c] * p.exponent * (1 - p.discount * settled)
-        held, weight = _prune(site.prior, targets, belief[t])
+        held = _prune(site.prior, support, t, belief[t], work)
 
-        room, left = _likeliest_room(site, held, weight), room
+        room, left = _likeliest_room(site, work, held), room
         alone = _belief_in(site, room, targets, evidence[t], p.exponent) if room >= 0 else 1.0
-        memory[AGREEMENT] += (alone - memory[AGREEMENT]) * (
-            1.0 if room != left else max(AGREEMENT_RATE, (1 - settled) / 2)
-        )
+        rate = 1.0 if room != left else greater(AGREEMENT_RATE, (1 - settled) / 2)
+        memory[AGREEMENT] += (alone - memory[AGREEMENT]) * rate
         ceilings[t + 1] = _ceiling(p, memory)
         for c in range(width + 1):
             evidence[t, c] *= p.exponent * (1 - p.discount * settled)
 
-    message = np.zeros(width + 1)
     for t in range(0 if live else steps - 1, 0, -1):
-        for c in range(width + 1):
-            message[c] += evidence[t, c]
-        held, weight = _prune(site.prior, support[t, : sizes[t]], message)
-        if seconds[t] > LONG_GAP:
-            held, weight = held[:0], weight[:0]
-        origins = support[t - 1, : sizes[t - 1]]
-        matrix = transition_matrix(site, motion, origins, held, seconds[t], mobility[t])
-        _retrodict(site, matrix, held, weight, origins, message)
+        held = 0 if seconds[t] > LONG_GAP else _prune(site.prior, support, t, evidence[t], work)
+        origins, message = support[t - 1, : filled(support, t - 1)], evidence[t]
+        transition_matrix(site, motion, origins, work.held[:held], seconds[t], mobility[t], ends, work.backward)
+        _retrodict(site, work, held, origins, message)
         for c in range(width + 1):
             belief[t - 1, c] += message[c]
+            evidence[t - 1, c] += message[c]
 
-    posterior, others = np.empty((steps, width)), np.empty(steps)
     for t in range(steps):
         others[t] = belief[t, width] / p.exponent
         for c in range(width):
             posterior[t, c] = belief[t, c] / p.exponent
-    return support, posterior, others, ceilings
 
 
 @subroutine
-def _likeliest_room(site: Site, held: Ints, weight: Floats) -> int:
-    mass, room, most = np.zeros(len(site.room_prior) + 1), -1, 0.0
-    for h, place in enumerate(held):
-        mass[site.room[place] + 1] += weight[h]
-        if mass[site.room[place] + 1] > most:
-            room, most = site.room[place], mass[site.room[place] + 1]
+def _likeliest_room(site: Site, work: _Work, held: int) -> int:
+    mass, room, most = work.by_room, -1, 0.0
+    for h in range(held):
+        its = site.room[work.held[h]]
+        mass[its + 1] += work.weight[h]
+        if mass[its + 1] > most:
+            room, most = its, mass[its + 1]
+    for h in range(held):
+        mass[site.room[work.held[h]] + 1] = 0.0
     return room
 
 
@@ -141,7 +173,7 @@ def _belief_in(site: Site, room: int, support: Ints, score: Floats, exponent: fl
     """By one scan alone."""
     best, inside, total = -np.inf, 0.0, 1e-300
     for c in range(len(support)):
-        best = max(best, score[c])
+        best = greater(best, score[c])
     for c, place in enumerate(support):
         mass = site.prior[place] * np.exp(exponent * (score[c] - best))
         inside, total = inside + mass * (site.room[place] == room), total + mass
@@ -150,51 +182,53 @@ def _belief_in(site: Site, room: int, support: Ints, score: Floats, exponent: fl
 
 @subroutine
 def _gather(
-    candidates: Ints, score: Floats, held: Ints, weight: Floats, support: Ints, evidence: Floats
+    candidates: Ints, score: Floats, rest: Floats, t: int, work: _Work, held: int, support: Ints, evidence: Floats
 ) -> tuple[int, float]:
-    """Write a step's support (its candidates and the places held) and their scores over `evidence`.
+    """Write a step's support (its candidates and the places held), and the scores there and elsewhere as `evidence`.
 
     Gives its size, and the scan's likelihood under the belief held, against that under its best place.
     """
-    size, best, predictive = 0, evidence[-1], 0.0
-    while size < len(candidates) and candidates[size] >= 0:
-        support[size], evidence[size], best = candidates[size], score[size], max(best, score[size])
-        size += 1
-    for h in range(len(held)):
+    size, best, predictive, evidence[-1] = filled(candidates, t), rest[t], 0.0, rest[t]
+    for c in range(len(support)):
+        support[c], evidence[c] = (candidates[t, c], score[t, c]) if c < size else (-1, rest[t])
+        best = greater(best, evidence[c])
+    for h in range(held):
         c = 0
-        while c < size and support[c] != held[h]:
+        while c < size and support[c] != work.held[h]:
             c += 1
         if c == size:
-            support[size] = held[h]
+            support[size] = work.held[h]
             size += 1
-        predictive += weight[h] * np.exp(evidence[c] - best)
+        predictive += work.weight[h] * np.exp(evidence[c] - best)
     return size, predictive
 
 
 @subroutine
-def _predict(site: Site, matrix: Floats, weight: Floats, targets: Ints, belief: Floats) -> None:
+def _predict(site: Site, work: _Work, held: int, targets: Ints, belief: Floats) -> None:
     """The prediction Σᵢ alpha(i) · T(i, j). Weight that pruning left to no place moves by the prior."""
-    ratio, spare, prior = np.zeros(len(targets)), 1.0, site.prior
-    for h in range(len(weight)):
-        spare -= weight[h]
-        for c in range(len(targets)):
-            ratio[c] += weight[h] * matrix[h, c]
+    spare = 1.0
+    for h in range(held):
+        spare -= work.weight[h]
     for c in range(len(targets)):
-        ratio[c] = ratio[c] / prior[targets[c]] + max(spare, 0.0)
-    _store(site.prior, targets, ratio, belief)
+        arriving = 0.0
+        for h in range(held):
+            arriving += work.weight[h] * work.forward[h, c]
+        work.ratio[c] = arriving / site.prior[targets[c]] + greater(spare, 0.0)
+    _store(site.prior, targets, work.ratio, belief)
 
 
 @subroutine
-def _retrodict(site: Site, matrix: Floats, later: Ints, weight: Floats, origins: Ints, message: Floats) -> None:
+def _retrodict(site: Site, work: _Work, held: int, origins: Ints, message: Floats) -> None:
     """The backward message Σⱼ T(i, j) · weight(j) / π(j)."""
-    ratio, spare = np.zeros(len(origins)), 1.0
-    for h in range(len(later)):
-        spare, gain = spare - weight[h], weight[h] / site.prior[later[h]]
-        for c in range(len(origins)):
-            ratio[c] += matrix[c, h] * gain
+    spare = 1.0
+    for h in range(held):
+        spare, work.weight[h] = spare - work.weight[h], work.weight[h] / site.prior[work.held[h]]
     for c in range(len(origins)):
-        ratio[c] += max(spare, 0.0)
-    _store(site.prior, origins, ratio, message)
+        leaving = greater(spare, 0.0)
+        for h in range(held):
+            leaving += work.backward[c, h] * work.weight[h]
+        work.ratio[c] = leaving
+    _store(site.prior, origins, work.ratio, message)
 
 
 @subroutine
@@ -203,25 +237,24 @@ def _store(prior: Floats, support: Ints, ratio: Floats, belief: Floats) -> None:
     outside, left = 1.0, 1.0
     for c in range(len(support)):
         outside, left = outside - prior[support[c]], left - prior[support[c]] * ratio[c]
-        belief[c] = np.log(ratio[c])
-    belief[len(support) :] = np.log(min(max(left / max(outside, 1e-9), JUMP), 1.0))
+    elsewhere = np.log(lesser(greater(left / greater(outside, 1e-9), JUMP), 1.0))
+    for c in range(len(belief)):
+        belief[c] = np.log(ratio[c]) if c < len(support) else elsewhere
 
 
 @subroutine
-def _prune(prior: Floats, support: Ints, belief: Floats) -> tuple[Ints, Floats]:
-    """A belief's KEPT heaviest places, and their probabilities. What is missing from 1 lies on all places."""
-    top, outside = belief[-1], 1.0
-    for c in range(len(support)):
-        top, outside = max(top, belief[c]), outside - prior[support[c]]
+def _prune(prior: Floats, support: Ints, t: int, belief: Floats, work: _Work) -> int:
+    """Hold a belief's KEPT heaviest places, and count them. What their probabilities lack of 1 lies on all places."""
+    mass, top, outside, held = work.ratio[: filled(support, t)], belief[-1], 1.0, 0
+    for c in range(len(mass)):
+        top, outside = greater(top, belief[c]), outside - prior[support[t, c]]
     total = outside * np.exp(belief[-1] - top) if outside > 1e-9 else 1e-300
-    mass = np.empty(len(support))
-    for c in range(len(support)):
-        mass[c] = prior[support[c]] * np.exp(belief[c] - top)
-    held, weight, size = np.empty(KEPT, np.int32), np.empty(KEPT), 0
-    for c in range(len(support)):
-        if size < KEPT and rank(mass, c) < KEPT:
-            held[size], weight[size] = support[c], mass[c]
-            total, size = total + mass[c], size + 1
-    for c in range(size):
-        weight[c] /= total
-    return held[:size], weight[:size]
+    for c in range(len(mass)):
+        mass[c] = prior[support[t, c]] * np.exp(belief[c] - top)
+    for c in range(len(mass)):
+        if held < KEPT and rank(mass, c) < KEPT:
+            work.held[held], work.weight[held] = support[t, c], mass[c]
+            total, held = total + mass[c], held + 1
+    for h in range(held):
+        work.weight[h] /= total
+    return held

@@ -8,10 +8,13 @@ Along each axis the state is s = (position, velocity). Over a step of Δ seconds
 Replay adds the smoother of Rauch, Tung and Striebel (1965).
 """
 
+from typing import Any
+
 import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.jit import kernel
+from roomprint.core.rows import greater
 
 AGILITY = 0.04  # the spectral density of acceleration, over the squared walking speed
 STALE = 30.0  # how much noisier a repeated scan's position is
@@ -24,7 +27,6 @@ TIME, STOREY, X, Y, VX, VY, PP, PV, VV = range(9)
 AT_REST = np.array([-np.inf, -1, 0, 0, 0, 0, 0, 0, 0])
 
 
-@kernel
 def kalman_filter(
     state: Floats,
     time: Floats,
@@ -37,8 +39,14 @@ def kalman_filter(
     live: bool,
 ) -> Floats:
     """The state at each step (steps x 9), going on from `state`. Unless `live`, later positions smooth it too."""
-    steps, noise = len(time), AGILITY * speed**2
-    after, before, joined = np.empty((steps, 9)), np.empty((steps, 9)), np.zeros(steps, np.bool_)
+    after, before, joined = np.empty((len(time), 9)), np.empty((len(time), 9)), np.empty(len(time), bool)
+    _filter(state, (time, fresh, storey, x, y, variance), float(speed), live, after, before, joined)
+    return after
+
+
+@kernel
+def _filter(state: Floats, walk: Any, speed: float, live: bool, after: Floats, before: Floats, joined: Bools) -> None:
+    (time, fresh, storey, x, y, variance), steps, noise = walk, len(after), AGILITY * speed**2
     for t in range(steps):
         ahead, now = before[t], after[t]
         seconds = time[t] - state[TIME]
@@ -46,7 +54,7 @@ def kalman_filter(
         ahead[VX], ahead[VY], ahead[VV] = state[VX], state[VY], state[VV] + noise * seconds
         ahead[PV] = state[PV] + seconds * (state[VV] + noise * seconds / 2)
         ahead[PP] = state[PP] + seconds * (2 * state[PV] + seconds * (state[VV] + noise * seconds / 3))
-        repetition = max(ERROR_SECONDS / (seconds + 0.1), 1.0) if fresh[t] else STALE
+        repetition = greater(ERROR_SECONDS / (seconds + 0.1), 1.0) if fresh[t] else STALE
         dx, dy, total = x[t] - ahead[X], y[t] - ahead[Y], ahead[PP] + variance[t] * repetition
         joined[t] = storey[t] == state[STOREY] and seconds < PAUSE and dx * dx + dy * dy < GATE**2 * total
         now[TIME], now[STOREY] = time[t], storey[t]
@@ -57,11 +65,8 @@ def kalman_filter(
             position_gain, velocity_gain = ahead[PP] / total, ahead[PV] / total
             now[X], now[Y] = ahead[X] + position_gain * dx, ahead[Y] + position_gain * dy
             now[VX], now[VY] = ahead[VX] + velocity_gain * dx, ahead[VY] + velocity_gain * dy
-            now[PP], now[PV], now[VV] = (
-                ahead[PP] * (1 - position_gain),
-                ahead[PV] * (1 - position_gain),
-                ahead[VV] - velocity_gain * ahead[PV],
-            )
+            now[PP], now[PV] = ahead[PP] * (1 - position_gain), ahead[PV] * (1 - position_gain)
+            now[VV] = ahead[VV] - velocity_gain * ahead[PV]
         else:
             now[X], now[Y], now[VX], now[VY], now[PP], now[PV], now[VV] = x[t], y[t], 0, 0, variance[t], 0, speed**2 / 2
         state = now
@@ -75,4 +80,3 @@ def kalman_filter(
                 a, b = (ahead[VV] * dp - ahead[PV] * dv) / determinant, (ahead[PP] * dv - ahead[PV] * dp) / determinant
                 now[position] += now[PP] * a + now[PV] * (seconds * a + b)
                 now[velocity] += now[PV] * a + now[VV] * (seconds * a + b)
-    return after

@@ -11,6 +11,7 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import kernel, subroutine
+from roomprint.core.rows import greater, span
 
 WALKING = 8.0  # a usual drift
 WIDTH = 16  # of a sketch
@@ -21,27 +22,31 @@ NOISE, SEEN = 3 * WIDTH, 3 * WIDTH + 1
 UNSEEN = np.zeros(3 * WIDTH + 2)
 
 
-@kernel
 def sketches(start: Ints, emitter: Ints, dbm: Floats) -> Floats:
     """Scans x WIDTH: each scan's signals, folded so that a track's state is as small on any site."""
     folded = np.zeros((len(start) - 1, WIDTH))
-    for scan in range(len(folded)):
-        for i in range(start[scan], start[scan + 1]):
-            above = max(dbm[i] + 100.0, 0.0)
-            folded[scan, emitter[i] % WIDTH] += above * np.sqrt(above) * (1 - 2 * (emitter[i] // WIDTH % 2))
+    _fold(start, emitter, dbm, folded)
     return folded
+
+
+@kernel
+def _fold(start: Ints, emitter: Ints, dbm: Floats, folded: Floats) -> None:
+    for scan in range(len(folded)):
+        for i in span(start, scan):
+            above = greater(dbm[i] + 100.0, 0.0)
+            folded[scan, emitter[i] % WIDTH] += above * np.sqrt(above) * (1 - 2 * (emitter[i] // WIDTH % 2))
 
 
 @subroutine
 def drift(state: Floats, sketch: Floats) -> float:
     """After taking one more scan into the state. The first few scans show nothing, and count as walking."""
     state[SEEN] += 1
-    weight, step, gap = max(1 / state[SEEN], SLOW), 0.0, 0.0
+    weight, step, gap = greater(1 / state[SEEN], SLOW), 0.0, 0.0
     for d in range(WIDTH):
         step += (sketch[d] - state[d]) ** 2 / 2
         state[d] = sketch[d]
-        state[WIDTH + d] += max(weight, FAST) * (sketch[d] - state[WIDTH + d])
+        state[WIDTH + d] += greater(weight, FAST) * (sketch[d] - state[WIDTH + d])
         state[2 * WIDTH + d] += weight * (sketch[d] - state[2 * WIDTH + d])
         gap += (state[WIDTH + d] - state[2 * WIDTH + d]) ** 2
-    state[NOISE] += max(1 / (state[SEEN] - 1), SLOW) * (step - state[NOISE]) if state[SEEN] > 1 else 0.0
+    state[NOISE] += greater(1 / (state[SEEN] - 1), SLOW) * (step - state[NOISE]) if state[SEEN] > 1 else 0.0
     return gap / (state[NOISE] * FAST / (2 - FAST) + 1e-9) if weight < FAST / 2 else WALKING

@@ -14,6 +14,7 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import subroutine
+from roomprint.core.rows import greater, lesser, span
 from roomprint.places import Places
 from roomprint.tracking.motion import JUMP, Chain, Motion
 
@@ -45,114 +46,120 @@ class Site(NamedTuple):
         )
 
 
+class Scratch(NamedTuple):
+    room: Ints  # of each target, as are the next four
+    storey: Ints
+    x: Floats
+    y: Floats
+    prior: Floats
+    entered: Floats  # of each room, and none; all 0 between steps
+    column: Ints  # of each place; all -1 between steps
+
+    @classmethod
+    def of(cls, places: Places, most: int) -> "Scratch":
+        """For up to that many targets."""
+        ends = (np.empty(most, dtype) for dtype in (np.int32, np.int32, float, float, float))
+        return cls._make((*ends, np.zeros(len(places.rooms) + 1), np.full(len(places), -1, np.int32)))
+
+
 @subroutine
 def transition_matrix(
-    site: Site, motion: Motion, origins: Ints, targets: Ints, seconds: float, mobility: float
-) -> Floats:
-    """T for these origins x targets. `mobility` multiplies the rate at which rooms are left."""
-    ends, count = _select(site, targets), len(origins)
-    by_doors, by_doorways, walking, wandering = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
-    matrix, rooms, familiar = np.empty((count, len(targets))), motion.rooms, motion.familiar
+    site: Site,
+    motion: Motion,
+    origins: Ints,
+    targets: Ints,
+    seconds: float,
+    mobility: float,
+    ends: Scratch,
+    matrix: Floats,
+) -> None:
+    """Write T for these origins x targets. `mobility` multiplies the rate at which rooms are left."""
+    for c, p in enumerate(targets):
+        ends.room[c], ends.storey[c], ends.prior[c] = site.room[p], site.storey[p], site.prior[p]
+        ends.x[c], ends.y[c] = site.x[p], site.y[p]
+    rooms, familiar = motion.rooms, motion.familiar
+    variance, wall = motion.slack**2 + (HURRY * motion.speed * seconds) ** 2, lesser(WALL * mobility, 1.0)
+    rung, count = int(lesser(2 * np.log2(greater(variance, 1.0)) + 0.5, RUNGS - 1.0)), len(targets)
+    for c in range(count if len(familiar) else 0):
+        ends.column[targets[c]] = c
     for o, origin in enumerate(origins):
-        room, walks = site.room[origin], motion.area > 0 and not np.isnan(site.x[origin])
+        room, walks, row = site.room[origin], motion.area > 0 and not np.isnan(site.x[origin]), matrix[o]
         leaving = _leaves(rooms.leaving[room], rooms.timed, seconds * mobility) if room >= 0 else 1.0 - walks
-        by_doorways[o] = (1 - JUMP) * familiar[origin] if len(familiar) else 0.0
-        by_doors[o] = (1 - JUMP - by_doorways[o]) * leaving
-        staying = (1 - JUMP - by_doorways[o]) * (1 - leaving)
-        walking[o], wandering[o] = (staying, 0.0) if walks else (0.0, staying)
-        for c in range(len(targets)):
-            matrix[o, c] = JUMP * ends.prior[c]
-    variance = motion.slack**2 + (HURRY * motion.speed * seconds) ** 2
-    _walk(site, origins, ends, variance, min(WALL * mobility, 1.0), walking, matrix)
-    _wander(site, origins, ends, wandering, matrix)
-    _doors(site, origins, ends, rooms, by_doors, matrix)
-    if len(familiar):
-        _doorways(origins, targets, motion.parts, seconds * mobility, by_doorways, matrix)
-    return matrix
-
-
-@subroutine
-def _select(site: Site, places: Ints) -> Site:
-    room, storey = np.empty(len(places), np.int32), np.empty(len(places), np.int32)
-    x, y, prior = np.empty(len(places)), np.empty(len(places)), np.empty(len(places))
-    for c, p in enumerate(places):
-        room[c], storey[c], x[c], y[c], prior[c] = site.room[p], site.storey[p], site.x[p], site.y[p], site.prior[p]
-    return Site(room, storey, x, y, prior, site.room_prior, site.normalisers)
+        by_doorways = (1 - JUMP) * familiar[origin] if len(familiar) else 0.0
+        by_rooms = 1 - JUMP - by_doorways
+        _doors(site, room, ends, count, rooms, by_rooms * leaving, row)
+        if walks:
+            _walk(site, origin, ends, count, rung, wall, by_rooms * (1 - leaving), row)
+        elif room >= 0:
+            _wander(site, room, ends, count, by_rooms * (1 - leaving), row)
+        if len(familiar):
+            _doorways(origin, ends.column, motion.parts, seconds * mobility, by_doorways, row)
+    for c in range(count if len(familiar) else 0):
+        ends.column[targets[c]] = -1
 
 
 @subroutine
 def _leaves(rate: float, timed: bool, seconds: float) -> float:
     """The chance λ of leaving a node of a chain in one step."""
-    return 1 - np.exp(-rate * max(seconds, 0.1)) if timed else rate
+    return 1 - np.exp(-rate * greater(seconds, 0.1)) if timed else rate
 
 
-# Each model adds its rows, times their `weight`, to the matrix of origins x ends.
+# Each model adds its part, times its `weight`, to an origin's row over the first `count` of the ends.
 
 
 @subroutine
-def _wander(site: Site, origins: Ints, ends: Site, weight: Floats, matrix: Floats) -> None:
+def _doors(site: Site, room: int, ends: Scratch, count: int, chain: Chain, weight: float, row: Floats) -> None:
+    """Into a linked room r, or astray: Doors(i, j) = π(j) · (share(r) / π(r) + stray). From no room, all stray.
+
+    This one begins the row, with the jump.
+    """
+    low, high, stray = (chain.start[room], chain.start[room + 1], chain.stray[room]) if room >= 0 else (0, 0, 1.0)
+    for link in range(low, high):
+        ends.entered[chain.to[link] + 1] = chain.share[link] / site.room_prior[chain.to[link]]
+    for c in range(count):
+        row[c] = ends.prior[c] * (JUMP + weight * (ends.entered[np.uint32(ends.room[c] + 1)] + stray))
+    for link in range(low, high):
+        ends.entered[chain.to[link] + 1] = 0
+
+
+@subroutine
+def _wander(site: Site, room: int, ends: Scratch, count: int, weight: float, row: Floats) -> None:
     """To any part of the same room: Stay(i, j) = π(j) / π(room)."""
-    for o, origin in enumerate(origins):
-        if weight[o] > 0:
-            room, share = site.room[origin], weight[o] / site.room_prior[site.room[origin]]
-            for c in range(len(ends.room)):
-                matrix[o, c] += share * ends.prior[c] * (ends.room[c] == room)
+    share = weight / site.room_prior[room]
+    for c in range(count):
+        row[c] += share * ends.prior[c] * (ends.room[c] == room)
 
 
 @subroutine
-def _doors(site: Site, origins: Ints, ends: Site, chain: Chain, weight: Floats, matrix: Floats) -> None:
-    """Into a linked room r, or astray: Doors(i, j) = π(j) · (share(r) / π(r) + stray). From no room, all stray."""
-    entered = np.zeros(len(site.room_prior) + 1)
-    for o, origin in enumerate(origins):
-        if weight[o] > 0:
-            room = site.room[origin]
-            low, high, stray = (
-                (chain.start[room], chain.start[room + 1], chain.stray[room]) if room >= 0 else (0, 0, 1.0)
-            )
-            for link in range(low, high):
-                entered[chain.to[link] + 1] = chain.share[link] / site.room_prior[chain.to[link]]
-            for c in range(len(ends.room)):
-                matrix[o, c] += weight[o] * ends.prior[c] * (entered[ends.room[c] + 1] + stray)
-            for link in range(low, high):
-                entered[chain.to[link] + 1] = 0
-
-
-@subroutine
-def _doorways(origins: Ints, targets: Ints, chain: Chain, seconds: float, weight: Floats, matrix: Floats) -> None:
+def _doorways(origin: int, column: Ints, chain: Chain, seconds: float, weight: float, row: Floats) -> None:
     """From part to part, as the survey's walks went: Doorways(i, j) = (1 - λᵢ) · [i = j] + λᵢ · share(i, j)."""
-    column = np.full(len(chain.leaving), -1, np.int32)
-    for c, target in enumerate(targets):
-        column[target] = c
-    for o, origin in enumerate(origins):
-        leaving = _leaves(chain.leaving[origin], chain.timed, seconds)
-        if column[origin] >= 0:
-            matrix[o, column[origin]] += weight[o] * (1 - leaving)
-        for link in range(chain.start[origin], chain.start[origin + 1]):
-            if column[chain.to[link]] >= 0:
-                matrix[o, column[chain.to[link]]] += weight[o] * leaving * chain.share[link]
+    leaving = _leaves(chain.leaving[origin], chain.timed, seconds)
+    if column[origin] >= 0:
+        row[column[origin]] += weight * (1 - leaving)
+    for link in span(chain.start, origin):
+        if column[chain.to[link]] >= 0:
+            row[column[chain.to[link]]] += weight * leaving * chain.share[link]
 
 
 @subroutine
-def _walk(site: Site, origins: Ints, ends: Site, variance: float, wall: float, weight: Floats, matrix: Floats) -> None:
+def _walk(
+    site: Site, origin: int, ends: Scratch, count: int, rung: int, wall: float, weight: float, row: Floats
+) -> None:
     """A random walk: Stay(i, j) = w · a(i, j) / Σⱼ w · a(i, j), where w is `wall` into another room, and else 1."""
-    rung = min(int(2 * np.log2(max(variance, 1.0)) + 0.5), RUNGS - 1)
-    narrowness, totals = 1 / (3 * 2 ** (rung / 2)), site.normalisers[rung]
-    for o, origin in enumerate(origins):
-        if weight[o] == 0:
-            continue
-        room, storey, x, y = site.room[origin], site.storey[origin], site.x[origin], site.y[origin]
-        if totals[origin, 1] == 0:  # threads that race here write the same values, and this one last
-            beyond = within = 0.0
-            for p in range(len(site.room)):
-                same, squared = site.room[p] == room, (site.x[p] - x) ** 2 + (site.y[p] - y) ** 2
-                affinity = _affinity(squared * narrowness, site.storey[p] == storey, same | (room < 0))
-                beyond, within = beyond + affinity * (not same), within + affinity * same
-            totals[origin, 0], totals[origin, 1] = beyond, within
-        share = weight[o] / (wall * totals[origin, 0] + totals[origin, 1])
-        for c in range(len(ends.room)):
-            same, squared = ends.room[c] == room, (ends.x[c] - x) ** 2 + (ends.y[c] - y) ** 2
-            affinity = _affinity(squared * narrowness, ends.storey[c] == storey, same | (room < 0))
-            matrix[o, c] += share * affinity * (1.0 if same else wall)
+    narrowness, totals = 1 / (3 * 2 ** (rung / 2)), site.normalisers
+    room, storey, x, y = site.room[origin], site.storey[origin], site.x[origin], site.y[origin]
+    if totals[rung, origin, 1] == 0:  # threads that race here write the same values, and this one last
+        beyond = within = 0.0
+        for p in range(len(site.room)):
+            same, squared = site.room[p] == room, (site.x[p] - x) ** 2 + (site.y[p] - y) ** 2
+            affinity = _affinity(squared * narrowness, site.storey[p] == storey, same | (room < 0))
+            beyond, within = beyond + affinity * (not same), within + affinity * same
+        totals[rung, origin, 0], totals[rung, origin, 1] = beyond, within
+    share = weight / (wall * totals[rung, origin, 0] + totals[rung, origin, 1])
+    for c in range(count):
+        same, squared = ends.room[c] == room, (ends.x[c] - x) ** 2 + (ends.y[c] - y) ** 2
+        affinity = _affinity(squared * narrowness, ends.storey[c] == storey, same | (room < 0))
+        row[c] += share * affinity * (1.0 if same else wall)
 
 
 @subroutine

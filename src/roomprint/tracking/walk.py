@@ -3,12 +3,13 @@
 import struct
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.jit import kernel
+from roomprint.core.rows import greater
 from roomprint.core.scans import Readings
 from roomprint.places import Places, Scores
 from roomprint.tracking.hmm import Walk, follow
@@ -114,27 +115,29 @@ def decode(places: Places, motion: Motion, exponent: float, steps: Steps, scores
 
 
 def _sift(state: TrackState, steps: Steps) -> tuple[Bools, Floats, Bools, tuple[float, float], int]:
-    return _sifted(*steps[:3], np.uint64(state.signature), state.heard_time, state.fresh_time)
-
-
-@kernel
-def _sifted(
-    time: Floats, signature: Ints, silent: Bools, before: np.uint64, heard_time: float, fresh_time: float
-) -> tuple[Bools, Floats, Bools, tuple[float, float], int]:
     """Which steps are fresh: they heard something, and not just what the last such step heard.
 
     Also the seconds before each of those; which steps are lost in silence; when the walk last heard anything, and
     anything fresh; and its last fresh step, or -1.
     """
-    fresh, lost, seconds = np.empty(len(time), np.bool_), np.empty(len(time), np.bool_), np.empty(len(time))
-    count, latest = 0, -1
+    size, times = len(steps.time), (state.heard_time, state.fresh_time)
+    fresh, lost, seconds = np.empty(size, bool), np.empty(size, bool), np.empty(size)
+    times, count, latest = _mark(steps[:3], np.array([state.signature], np.uint64), times, fresh, lost, seconds)
+    return fresh, seconds[:count], lost, times, latest
+
+
+@kernel
+def _mark(
+    steps: Any, earlier: Ints, times: tuple[float, float], fresh: Bools, lost: Bools, seconds: Floats
+) -> tuple[tuple[float, float], int, int]:
+    (time, signature, silent), (heard_time, fresh_time), before, count, latest = steps, times, earlier[0], 0, -1
     for t in range(len(time)):
-        heard_time = heard_time if silent[t] else max(heard_time, time[t])
+        heard_time = heard_time if silent[t] else greater(heard_time, time[t])
         fresh[t], lost[t] = not silent[t] and signature[t] != before, time[t] - heard_time > BRIDGE
         if fresh[t]:
             seconds[count], fresh_time, before = time[t] - fresh_time, time[t], signature[t]
             count, latest = count + 1, t
-    return fresh, seconds[:count], lost, (heard_time, fresh_time), latest
+    return (heard_time, fresh_time), count, latest
 
 
 def _stack(first: Scores, others: Scores) -> Scores:

@@ -35,7 +35,7 @@ KEYS = {
     "Retrieval": "examples places rank_offset room_support",
     "Index": "rule kinds start block terms own serves entry",
     "Neighbours": "start place squared",
-    "MapExpert": "parameters radio_map",
+    "MapExpert": "parameters radio_map order",
     "MapParameters": "pooling_power room_pooling visit_correlation least_chance most_chance scale "
     "mean_variance least_visits freedom gain_deviation gain_freedom faint_level faint_scale "
     "fading silence_exponent exponent damping",

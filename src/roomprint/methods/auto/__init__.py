@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
 
 from roomprint.arrays import Floats, first_rows
 from roomprint.core.scans import MODELLED, Scans
@@ -18,8 +21,8 @@ from roomprint.places import Estimator, Places, Queries, Scores
 
 
 class Expert(Protocol):
-    def judge(self, shortlist: Shortlist) -> tuple[Floats, Shortlist]:
-        """The log-likelihood of each candidate (Q x candidates), and the shortlist as later experts should see it."""
+    def judge(self, shortlist: Shortlist, scores: Floats) -> None:
+        """Write the log-likelihood of each candidate (float32, shaped like `shortlist.places`)."""
 
 
 class Defaults(NamedTuple):
@@ -66,17 +69,15 @@ class Auto(Method):
     def fit(cls, survey: Scans) -> Self:
         defaults = _defaults(survey)
         places = Places.of(survey, defaults.division.places(survey))
-        neighbours, example = (
-            Neighbours.of(places, defaults.division),
-            defaults.division.examples(survey, places.of_scan),
-        )
+        neighbours = Neighbours.of(places, defaults.division)
+        example = defaults.division.examples(survey, places.of_scan)
         signals = survey.readings._replace(value=powed(survey.readings.value))
         examples = Moments.of(signals, survey.kinds, example, example.max() + 1).mean
         example_place = places.of_scan[first_rows(example)]
         return cls(
             places,
             defaults.division,
-            Candidates.of(defaults.retrieval, examples, survey.kinds, example_place, neighbours),
+            Candidates.of(defaults.retrieval, examples, survey.kinds, example_place, places, neighbours),
             MapExpert.of(defaults.map, survey, places, neighbours),
             KernelExpert.of(defaults.kernel, examples, example_place, places),
             defaults.fusion,
@@ -89,13 +90,13 @@ class Auto(Method):
         return (self.map, self.kernel) if self.rooms is None else (self.map, self.kernel, self.rooms)
 
     def score(self, queries: Queries) -> Scores:
-        shortlist, opinions = self.candidates.shortlist(queries), []
-        for expert in self.experts:
-            opinion, shortlist = expert.judge(shortlist)
-            opinions.append(opinion)
-        return Scores(shortlist.places, *self.fusion.fuse(shortlist.places, opinions), shortlist.similarity)
+        shortlist, experts = self.candidates.shortlist(queries), self.experts
+        scores = np.zeros((len(experts), *shortlist.places.shape), np.float32)
+        for number, expert in enumerate(experts):
+            expert.judge(shortlist, scores[number])
+        return Scores(shortlist.places, *self.fusion.fuse(shortlist.places, scores), shortlist.similarity)
 
-    @property
+    @cached_property
     def estimator(self) -> Estimator:
         return Estimator(k=1000)
 

@@ -1,6 +1,7 @@
 """Candidates: the few places that are worth scoring for a scan, found through the examples that are most like it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,23 +9,24 @@ import numpy as np
 from roomprint.arrays import Floats, Ints, factorize, first_rows
 from roomprint.core.jit import kernel, subroutine
 from roomprint.core.readings import KINDS
-from roomprint.core.rows import filled, span
+from roomprint.core.rows import signed, span
 from roomprint.core.scans import Readings
+from roomprint.core.scratch import per_thread, zeros
+from roomprint.core.simd import padded
 from roomprint.methods.auto.division import Neighbours
-from roomprint.methods.index import SORENSEN, Index
+from roomprint.methods.index import SORENSEN, Blocks, Index, list_distances
 from roomprint.methods.radiomap import totals
-from roomprint.places import Queries
+from roomprint.methods.selection import LABEL, VALUE, empty_list, empty_selection, select
+from roomprint.places import Places, Queries
 
 ABSENT = len(KINDS)  # as an emitter's kind: it is down, so its silence is no evidence
 
 
 class Retrieval(NamedTuple):
-    examples: int  # the nearest that are fetched; with the scan they fill whole vectors of 16
+    examples: int  # the nearest that are fetched; with the scan they fill whole vectors
     places: int = 48  # the candidates; more change no answer
     rank_offset: float = 3.0  # the example of rank r weighs 1 / (r + this)
-    room_support: float = (
-        0.05  # what it gives the other parts of its room; its own place gets 1, a neighbour (1 + d²)⁻²
-    )
+    room_support: float = 0.05  # to the other parts of its room; its own place gets 1, a neighbour (1 + d²)⁻²
 
 
 class Shortlist(NamedTuple):
@@ -33,11 +35,11 @@ class Shortlist(NamedTuple):
     scans: Readings  # one for each query: a burst's mean levels
     share: Floats  # for each reading, the share of the burst that heard it
     kinds: Ints  # of each emitter, or ABSENT
-    neighbours: Neighbours
+    neighbours: tuple[Any, ...]  # the fields of `Neighbours`
     examples: Ints  # Q x Retrieval.examples, nearest first, padded with -1
-    places: Ints  # Q x Retrieval.places, padded with -1
-    gain: Floats  # Q: the device's gain in dB, once an expert has estimated it
-    similarity: Floats  # Q: to the most similar example, from 0 to 1, once an expert has measured it
+    places: Ints  # Q x Retrieval.places, padded with -1 to whole vectors
+    gain: Floats  # Q: the device's gain in dB, which the map expert writes
+    similarity: Floats  # Q: to the most similar example, from 0 to 1, which the kernel expert writes
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,20 +55,35 @@ class Candidates:
     neighbours: Neighbours
 
     @classmethod
-    def of(cls, parameters: Retrieval, examples: Readings, kinds: Ints, place: Ints, neighbours: Neighbours) -> Self:
-        scaled = _scaled(*examples, kinds)
-        return cls(parameters, Index.of(SORENSEN, examples, kinds, [scaled], scaled), place, neighbours)
+    def of(
+        cls, parameters: Retrieval, examples: Readings, kinds: Ints, place: Ints, places: Places, neighbours: Neighbours
+    ) -> Self:
+        scaled = examples.value.copy()
+        _scale_all(examples.start, examples.emitter, scaled, kinds)
+        order = np.argsort(np.argsort(places.order)[place], kind="stable")
+        return cls(parameters, Index.of(SORENSEN, examples, kinds, [scaled], scaled, order=order), place, neighbours)
 
     def shortlist(self, queries: Queries) -> Shortlist:
-        kinds, (scans, share) = self.index.kinds, self._merged(queries)
-        scaled = _scaled(scans.start, scans.emitter, share * powed(scans.value), kinds)
-        nearest = self.index.nearest(scans._replace(value=scaled), scaled, self.parameters.examples).entry
-        places = _candidates(tuple(self.parameters), tuple(self.neighbours), self.example_place, nearest)
+        kinds, size, (scans, share), p = self.index.kinds, queries.size, self._merged(queries), self.parameters
+        nearest, places = np.empty((size, p.examples), np.int32), np.empty((size, padded(p.places)), np.int32)
+        _shortlist(self._site(), *scans, share, np.empty_like(share), nearest, places)
         if queries.offline:
             kinds = kinds.copy()
             kinds[list(queries.offline)] = ABSENT
-        unmeasured = np.zeros(queries.size)
-        return Shortlist(scans, share, kinds, self.neighbours, nearest, places, unmeasured, unmeasured)
+        return Shortlist(scans, share, kinds, (*self.neighbours,), nearest, places, np.zeros(size), np.zeros(size))
+
+    @per_thread
+    def _site(self) -> tuple[Any, ...]:
+        p, (start, neighbour, _), size = self.parameters, self.neighbours, len(self.neighbours.start)
+        scratch = zeros(size), zeros(size), np.empty(size, np.uint32), empty_list(size), empty_selection(max(p[:2]))
+        return tuple(p), self.index.blocks(), (self.example_place, start, neighbour, self._closeness), scratch
+
+    @cached_property
+    def _closeness(self) -> Floats:
+        """The support that a place gives each of its neighbours."""
+        start, neighbour, squared = self.neighbours
+        itself = neighbour == np.repeat(np.arange(len(start) - 1), np.diff(start))
+        return np.asarray(itself + np.where(squared, (1 + squared) ** -2, self.parameters.room_support), np.float32)
 
     def _merged(self, queries: Queries) -> tuple[Readings, Floats]:
         """One scan for each burst, with each emitter's mean level; and the share of the burst that heard it."""
@@ -82,63 +99,60 @@ class Candidates:
         return sums._replace(value=(sums.value / heard).astype(np.float32)), share.astype(np.float32)
 
 
-@kernel
-def powed(dbm: Floats) -> Floats:
+@subroutine
+def powed(dbm: Any) -> Any:
     """The signal s = ((dBm + 100) / 50)^2.5. Strong readings say most about the place (Torres-Sospedra et al. 2015)."""
-    signal = np.empty(len(dbm), np.float32)
-    for i in range(len(dbm)):
-        above = max(dbm[i] + 100, 1) / 50
-        signal[i] = above * above * np.sqrt(above)
-    return signal
-
-
-@kernel
-def _scaled(start: Ints, emitter: Ints, signal: Floats, kinds: Ints) -> Floats:
-    """Each row over the root of its sum, radio by radio."""
-    scaled, total = np.empty(len(signal), np.float32), np.empty(len(KINDS))
-    for row in range(len(start) - 1):
-        total[:] = 0
-        for i in range(start[row], start[row + 1]):
-            total[kinds[emitter[i]]] += signal[i]
-        for i in range(start[row], start[row + 1]):
-            scaled[i] = signal[i] / np.sqrt(total[kinds[emitter[i]]])
-    return scaled
-
-
-@kernel
-def _candidates(parameter_fields: Any, neighbour_fields: Any, example_place: Ints, nearest: Ints) -> Ints:
-    parameters, (start, neighbour, squared) = Retrieval(*parameter_fields), neighbour_fields
-    chosen = np.full((len(nearest), parameters.places), -1, np.int32)
-    support, touched = np.zeros(len(start), np.float32), np.empty(len(start), np.int32)
-    one, in_room = np.float32(1), np.float32(parameters.room_support)
-    for q in range(len(nearest)):
-        size = 0
-        for rank, example in enumerate(filled(nearest[q])):
-            place, weight = example_place[example], np.float32(1 / (rank + parameters.rank_offset))
-            for n in span(start, place):
-                touched[size] = neighbour[n]
-                size += support[neighbour[n]] == 0
-                support[neighbour[n]] += weight * (one / (one + squared[n]) ** 2 if squared[n] else in_room)
-            support[place] += weight
-        mass = np.empty(size, np.float32)
-        for c in range(size):
-            mass[c], support[touched[c]] = support[touched[c]], 0
-        _heaviest(touched, mass, chosen[q])
-    return chosen
+    above = np.maximum(dbm + 100, 1) / 50
+    return above * above * np.sqrt(above)
 
 
 @subroutine
-def _heaviest(place: Ints, mass: Floats, chosen: Ints) -> None:
-    """Fill `chosen` with the places of most mass, by bisecting for the least that gets in. Ties fill up in order."""
-    low, high = np.float32(0), np.float32(16 * (len(mass) > len(chosen)))
-    for _ in range(16 if high else 0):
-        middle, through = (low + high) / np.float32(2), 0
-        for c in range(len(mass)):
-            through += mass[c] > middle
-        low, high = (middle, high) if through > len(chosen) else (low, middle)
-    size = 0
-    for above, up_to in ((high, np.float32(np.inf)), (low, high)):
-        for c in range(len(mass)):
-            if above < mass[c] <= up_to and size < len(chosen):
-                chosen[size] = place[c]
-                size += 1
+def _scale(start: Ints, emitter: Ints, signal: Floats, kinds: Ints, row: int) -> Any:
+    """Divide a row by the root of its sum, radio by radio. Gives its new sum."""
+    wifi = bluetooth = 0.0
+    for i in span(start, row):
+        wifi, bluetooth = (wifi, bluetooth + signal[i]) if kinds[emitter[i]] else (wifi + signal[i], bluetooth)
+    wifi, bluetooth = np.sqrt(wifi), np.sqrt(bluetooth)
+    for i in span(start, row):
+        signal[i] /= bluetooth if kinds[emitter[i]] else wifi
+    return wifi + bluetooth
+
+
+@kernel
+def _scale_all(start: Ints, emitter: Ints, signal: Floats, kinds: Ints) -> None:
+    for row in range(len(start) - 1):
+        _scale(start, emitter, signal, kinds, row)
+
+
+@kernel
+def _shortlist(
+    site: Any, start: Ints, emitter: Ints, dbm: Floats, share: Floats, signal: Floats, nearest: Ints, places: Ints
+) -> None:
+    p, blocks, (example_place, first, neighbour, closeness) = Retrieval(*site[0]), Blocks(*site[1]), site[2]
+    weights, support, touched, listed, selection = site[3]
+    for q in range(len(nearest)):
+        for i in span(start, q):
+            signal[i] = share[i] * powed(dbm[i])
+        own = _scale(start, emitter, signal, blocks.kinds, q)
+        count = list_distances(SORENSEN, blocks, start, emitter, signal, q, own)
+        found, size = _choose(blocks.listed, count, p.examples, selection, nearest, q), np.uint64(0)
+        for rank in range(found):
+            weights[example_place[nearest[q, rank]]] += 1 / (rank + p.rank_offset)
+        for rank in range(found):
+            place = example_place[nearest[q, rank]]
+            weight, weights[place] = weights[place], 0
+            if weight:
+                for n in span(first, place):
+                    before, touched[size] = support[neighbour[n]], neighbour[n]
+                    support[neighbour[n]], size = before + weight * closeness[n], size + np.uint64(before == 0)
+        for c in range(size):
+            listed[VALUE, c], listed[LABEL, c], support[touched[c]] = -support[touched[c]], touched[c], 0
+        _choose(listed, signed(size), p.places, selection, places, q)
+
+
+@subroutine
+def _choose(listed: Floats, count: int, wanted: int, selection: Floats, chosen: Ints, q: int) -> int:
+    found = select(listed, count, wanted, selection)
+    for c in range(chosen.shape[1]):
+        chosen[q, c] = selection[LABEL, c] if c < found else -1
+    return found

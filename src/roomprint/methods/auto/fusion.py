@@ -1,12 +1,15 @@
 """Joining the experts' scores."""
 
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import kernel
-from roomprint.core.rows import filled
+from roomprint.core.simd import LANES, exp, largest, load, log, maximum, spread, store, total, where
+
+PRODUCT, MIXTURE = range(2)
 
 
 class Fusion(NamedTuple):
@@ -21,30 +24,41 @@ class Fusion(NamedTuple):
     sharpening: float = 1.0  # multiplies all exponents, for held-out scans to choose
     margin: float = 2.0  # in log-likelihood, by which all other places trail the worst candidate
 
-    def fuse(self, places: Ints, scores: list[Floats]) -> tuple[Floats, Floats]:
-        """From each expert's scores (Q x candidates), log p of the candidates, and of any other place (Q)."""
-        exponents = self.sharpening * np.array(self.exponents)
-        return _fuse(places, np.array(scores), exponents, np.array(self.mixing_weights), self.margin)
+    def fuse(self, places: Ints, scores: Floats) -> tuple[Floats, Floats]:
+        """From the experts' scores (experts x Q x candidates), log p of the candidates, and of any other place (Q)."""
+        fused, rest = np.empty(places.shape), np.empty(len(places))
+        _fuse(_terms(self), places, scores, np.empty((2, places.shape[1]), np.float32), fused, rest)
+        return fused, rest
+
+
+@lru_cache
+def _terms(fusion: Fusion) -> tuple[Floats, Floats, float]:
+    return fusion.sharpening * np.array(fusion.exponents), np.array(fusion.mixing_weights, float), float(fusion.margin)
 
 
 @kernel
-def _fuse(places: Ints, scores: Floats, exponents: Floats, weights: Floats, margin: float) -> tuple[Floats, Floats]:
-    fused, rest, product = np.zeros(places.shape), np.zeros(len(places)), np.empty(places.shape[1])
+def _fuse(terms: Any, places: Ints, scores: Floats, work: Floats, fused: Floats, rest: Floats) -> None:
+    (exponents, weights, margin), vectors = terms, range(0, places.shape[1], LANES)
     for q in range(len(places)):
-        size = len(filled(places[q]))
         for m in range(len(weights)):
-            best, total = -np.inf, 0.0
-            for c in range(size):
-                product[c] = 0.0
+            best, mass = spread(-1e30), spread(1e-30)
+            for c in vectors:
+                product = spread(0)
                 for e in range(len(scores)):
-                    product[c] += exponents[m, e] * scores[e, q, c]
-                best = max(best, product[c])
-            for c in range(size):
-                product[c] = np.exp(product[c] - best)
-                total += product[c]
-            for c in range(size):
-                fused[q, c] += weights[m] * product[c] / total
-        for c in range(size):
-            fused[q, c] = np.log(fused[q, c] + 1e-30)
-            rest[q] = min(rest[q], fused[q, c] - margin)
-    return fused, rest
+                    product += exponents[m, e] * load(scores, e, q, c)
+                product = where(load(places, q, c) >= 0, product, -np.inf)
+                store(product, work, PRODUCT, c)
+                best = maximum(best, product)
+            for c in vectors:
+                product = exp(load(work, PRODUCT, c) - largest(best))
+                store(product, work, PRODUCT, c)
+                mass += product
+            for c in vectors:
+                before = load(work, MIXTURE, c) if m else spread(1e-30)
+                store(before + load(work, PRODUCT, c) * (weights[m] / total(mass)), work, MIXTURE, c)
+        lead = spread(0)
+        for c in vectors:
+            candidate, score = load(places, q, c) >= 0, log(load(work, MIXTURE, c))
+            store(where(candidate, score, 0), fused, q, c)
+            lead = maximum(lead, where(candidate, margin - score, 0))
+        rest[q] = -largest(lead)

@@ -7,15 +7,16 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import kernel, subroutine
-from roomprint.core.readings import KINDS
-from roomprint.core.rows import filled, lesser, span
+from roomprint.core.rows import filled, span
 from roomprint.core.scans import Readings
+from roomprint.core.scratch import per_thread, zeros
+from roomprint.core.simd import LANES, largest, load, log, maximum, minimum, padded, spread, sqrt, store, total, where
 from roomprint.methods.auto.candidates import Shortlist, powed
-from roomprint.methods.auto.division import Neighbours
 from roomprint.places import Places
 
 TOLERANCE = 1e-4  # of the solve, against its right-hand side
-LANES = 16  # rows are padded to this, so that vector loops leave no remainder
+
+WEIGHTS, RESIDUAL, DIRECTION, IMAGE, NEARNESS, MASS = range(6)  # the rows of `Work.vectors`
 
 
 class KernelParameters(NamedTuple):
@@ -30,6 +31,22 @@ class KernelParameters(NamedTuple):
     quorum: float = 0.7  # the share of the examples that must have had a radio on, for it to count
     usual_ratio: float = 4.0  # of a room's examples to the median room's, up to which its class weight is 1
     balance: float = 0.5  # the power of any further ratio that the class weight undoes
+
+
+class Work(NamedTuple):
+    """Scratch for one regression. Its member 0 is the scan, and the others are the examples."""
+
+    table: Floats  # signals: a row, from 1, for each emitter that any member heard x members
+    emitter: Ints  # of each row
+    worth: Floats  # of each row
+    row: Ints  # of each emitter; all 0 between regressions
+    heard: Ints  # member j heard the rows `heard[start[j]:start[j + 1]]`
+    start: Ints
+    gram: Floats  # members x members
+    vectors: Floats  # over the members
+    sources: Ints  # the places of the examples
+    weight: Floats  # Σ wⱼ cⱼ at each place; all 0 between regressions
+    output: Floats  # of each place; likewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,203 +69,190 @@ class KernelExpert:
     def of(cls, parameters: KernelParameters, examples: Readings, example_place: Ints, places: Places) -> Self:
         weight = np.ones(len(places))
         if places.rooms:
-            size, usual = (
-                np.log(np.maximum(np.bincount(places.room[example_place] + 1), 1)),
-                np.log(parameters.usual_ratio),
-            )
-            excess = size[places.room + 1] - np.median(size[1:])
+            size = np.log(np.maximum(np.bincount(places.room[example_place] + 1), 1))
+            excess, usual = size[places.room + 1] - np.median(size[1:]), np.log(parameters.usual_ratio)
             weight = np.where(places.positioned, 1, np.exp(-parameters.balance * (excess - excess.clip(-usual, usual))))
         return cls(parameters, examples, example_place, weight.astype(np.float32))
 
-    def judge(self, shortlist: Shortlist) -> tuple[Floats, Shortlist]:
+    def judge(self, shortlist: Shortlist, scores: Floats) -> None:
         """Also measures the similarity to the most similar example."""
-        scans, share, kinds, neighbours, nearest, places, gain, _ = shortlist
-        site = tuple(self.parameters), tuple(self.examples), self.example_place, self.class_weight, tuple(neighbours)
-        scores, similarity = _judge(site, tuple(scans), share, kinds, nearest, places, gain)
-        return scores, shortlist._replace(similarity=similarity)
+        site = self._site(len(shortlist.kinds), shortlist.examples.shape[1])
+        _judge(site, (*shortlist.scans,), shortlist[1:], scores)
+
+    @per_thread
+    def _site(self, emitters: int, nearest: int) -> tuple[Any, ...]:
+        (start, emitter, signal), rows, members = self.examples, emitters + 1, padded(nearest + 1)
+        work = Work(
+            zeros(rows, members),
+            np.zeros(rows, np.uint32),
+            zeros(rows),
+            np.zeros(emitters, np.uint32),
+            np.zeros(emitters + nearest * self.examples.heard.max(), np.uint32),
+            np.zeros(members + 1, np.uint32),
+            zeros(members, members),
+            zeros(MASS + 1, members),
+            np.zeros(members, np.uint32),
+            zeros(len(self.class_weight)),
+            zeros(len(self.class_weight)),
+        )
+        work.vectors[NEARNESS, 1:] = (np.arange(members - 1) + self.parameters.rank_offset) ** -2
+        examples = start, emitter.view(np.uint32), signal
+        return tuple(self.parameters), examples, self.example_place, self.class_weight, tuple(work)
 
 
 @kernel
-def _judge(
-    site: Any, scans: Any, share: Floats, kinds: Ints, nearest: Ints, places: Ints, gain: Floats
-) -> tuple[Floats, Floats]:
-    p, examples, neighbours = KernelParameters(*site[0]), Readings(*site[1]), Neighbours(*site[4])
-    example_place, class_weight, (start, emitter, dbm) = site[2], site[3], scans
-    scores, similarity = np.zeros(places.shape), np.zeros(len(places))
-    per_emitter, per_place = np.full(len(kinds), -1, np.int32), np.zeros(len(class_weight), np.float32)
+def _judge(site: Any, scans: Any, shortlist: Any, scores: Floats) -> None:
+    p, examples, example_place, class_weight, work = (
+        KernelParameters(*site[0]),
+        site[1],
+        site[2],
+        site[3],
+        Work(*site[4]),
+    )
+    (start, emitter, dbm), (share, kinds, neighbours, nearest, places, gain, similarity) = scans, shortlist
     for q in range(len(places)):
-        near, low, high = filled(nearest[q]), start[q], start[q + 1]
-        if len(near) == 0:
+        members = filled(nearest, q) + 1
+        if members == 1:
             continue
-        removed = gain[q] - (1 - p.small_gain_share) * min(max(gain[q], -p.small_gain), p.small_gain)
-        signal = np.empty(high - low, np.float32)
-        for i in range(high - low):
-            signal[i] = dbm[low + i] - removed
-        signal = powed(signal)
-        for i in range(high - low):
-            signal[i] *= share[low + i]
-        table = _table(p, examples, near, emitter[low:high], signal, kinds, per_emitter)
-        weights, similarity[q] = _regress(table, len(near), p.ridge)
-        source = np.empty(len(near), np.int32)
-        for j in range(len(near)):
-            source[j] = example_place[near[j]]
-            weights[j] *= class_weight[source[j]]
-        _predict(p, weights, source, neighbours, filled(places[q]), per_place, scores[q])
-    return scores, similarity
+        small = gain[q] if abs(gain[q]) < p.small_gain else np.copysign(p.small_gain, gain[q])
+        removed, rows, entry = gain[q] - (1 - p.small_gain_share) * small, 1, 0
+        for i in span(start, q):
+            rows, entry = _enter(work, rows, entry, 0, emitter[i], share[i] * powed(dbm[i] - removed)), entry + 1
+        for j in range(1, members):
+            work.start[j] = entry
+            for r in span(examples[0], nearest[q, j - 1]):
+                rows, entry = _enter(work, rows, entry, j, examples[1][r], examples[2][r]), entry + 1
+        work.start[members] = entry
+        _weigh(p, work, rows, members, kinds)
+        similarity[q] = _gram(work, rows, members, p.ridge)
+        _solve(work.gram, work.vectors, members)
+        count = 0
+        for j in range(1, members):
+            place = example_place[nearest[q, j - 1]]
+            work.sources[count], count = place, count + (work.weight[place] == 0)
+            work.weight[place] += work.vectors[WEIGHTS, j] * class_weight[place]
+        _predict(p, work, count, neighbours, places, q, scores)
 
 
 @subroutine
-def _regress(table: Floats, size: int, ridge: float) -> tuple[Floats, float]:
-    """The weights w of the table's `size` examples, and the scan's similarity to the most similar."""
-    gram, similarity = _similarities(table, size + 1), 0.0
-    for j in range(size):
-        similarity = max(similarity, gram[size, j])
-    for i in range(size + 1):
-        for j in range(gram.shape[1]):
-            gram[i, j] *= gram[i, j]
-        gram[i, i] = 1 + ridge
-    return _solve(gram, size), similarity
+def _enter(work: Work, rows: int, entry: int, member: int, emitter: int, signal: float) -> int:
+    """Put a member's signal into the table. Gives the new count of rows."""
+    row = work.row[emitter]
+    if row == 0:
+        row, rows = np.uint32(rows), rows + 1
+        work.row[emitter], work.emitter[row] = row, emitter
+        for first in range(0, work.table.shape[1], LANES):
+            store(0, work.table, row, first)
+    work.table[row, np.uint64(member)], work.heard[np.uint64(entry)] = signal, row
+    return rows
+
+
+@subroutine
+def _weigh(p: KernelParameters, work: Work, rows: int, members: int, kinds: Ints) -> None:
+    """Write what each row is worth: nothing if its radio does not count, and less if its emitter may be off."""
+    table, vectors, listeners = work.table, range(0, members, LANES), (0.0, 0.0)
+    for first in vectors:
+        wifi = bluetooth = spread(0)
+        for row in range(1, rows):
+            kind, signals = kinds[work.emitter[row]], load(table, row, first)
+            wifi, bluetooth = wifi + signals * (kind == 0), bluetooth + signals * (kind == 1)
+        listeners = listeners[0] + total(wifi > 0), listeners[1] + total(bluetooth > 0)
+    # A radio counts if the scan had it on and so did most examples; failing any such radio, if the scan had it on.
+    on, nearness = 0, 0.0
+    for row in range(1, work.start[1] + 1):
+        on |= 1 << kinds[work.emitter[row]]
+    quorum = 1 + p.quorum * (members - 1)
+    counting = on & ((listeners[0] >= quorum) + 2 * (listeners[1] >= quorum)) or on
+    for j in range(members):
+        nearness += work.vectors[NEARNESS, j]
+    for row in range(1, rows):
+        expected = spread(0)
+        for first in vectors:
+            expected += where(load(table, row, first) > 0, load(work.vectors, NEARNESS, first), 0)
+        missed = total(expected) * (p.outage_discount / nearness) if row > work.start[1] else 0.0
+        work.worth[row], work.row[work.emitter[row]] = (counting >> kinds[work.emitter[row]] & 1) * (1 - missed), 0
+
+
+@subroutine
+def _gram(work: Work, rows: int, members: int, ridge: float) -> Any:
+    """Write K + ridge · I, with k as its row 0. Gives the scan's similarity to the most similar example."""
+    table, gram, vectors, closest = work.table, work.gram, range(0, members, LANES), spread(0)
+    for first in vectors:
+        mass = spread(1e-12)
+        for row in range(1, rows):
+            mass += load(table, row, first) * work.worth[row]
+        store(sqrt(mass), work.vectors, MASS, first)
+        scale = 1 / sqrt(mass)
+        for row in range(1, rows):
+            store(load(table, row, first) * (scale * work.worth[row]), table, row, first)
+    for j in range(np.uint64(members)):
+        for first in vectors:
+            shared = spread(0)
+            for entry in span(work.start, j):
+                shared += minimum(load(table, work.heard[entry], first), table[work.heard[entry], j])
+            store(2 * shared / (load(work.vectors, MASS, first) + work.vectors[MASS, j]), gram, j, first)
+    for j in range(members):
+        gram[j, 0] = 0
+    for first in vectors:
+        closest = maximum(closest, load(gram, 0, first))
+        for j in range(members):
+            store(load(gram, j, first) * load(gram, j, first), gram, j, first)
+    for j in range(1, members):
+        gram[j, j] = 1 + ridge
+    return largest(closest)
+
+
+@subroutine
+def _solve(gram: Floats, v: Floats, members: int) -> None:
+    """Write the weights, by conjugate gradients. The ridge lets them converge in few steps."""
+    vectors, squares = range(0, members, LANES), spread(0)
+    for first in vectors:
+        store(0, v, WEIGHTS, first)
+        residual = load(gram, 0, first)
+        store(residual, v, RESIDUAL, first)
+        store(residual, v, DIRECTION, first)
+        squares += residual * residual
+    left = total(squares)
+    enough = TOLERANCE**2 * left
+    for _ in range(members - 1):
+        if left <= enough:
+            break
+        curvature = squares = spread(0)
+        for first in vectors:
+            even = odd = spread(0)  # two sums, so that neither waits for the other
+            for j in range(np.uint64(0), np.uint64(members), np.uint64(2)):
+                even += load(gram, j, first) * v[DIRECTION, j]
+                odd += load(gram, j + np.uint64(1), first) * v[DIRECTION, j + np.uint64(1)]
+            store(even + odd, v, IMAGE, first)
+            curvature += (even + odd) * load(v, DIRECTION, first)
+        step = left / total(curvature)
+        for first in vectors:
+            store(load(v, WEIGHTS, first) + step * load(v, DIRECTION, first), v, WEIGHTS, first)
+            residual = load(v, RESIDUAL, first) - step * load(v, IMAGE, first)
+            store(residual, v, RESIDUAL, first)
+            squares += residual * residual
+        before, left = left, total(squares)
+        for first in vectors:
+            store(load(v, RESIDUAL, first) + left / before * load(v, DIRECTION, first), v, DIRECTION, first)
 
 
 @subroutine
 def _predict(
-    p: KernelParameters,
-    weights: Floats,
-    source: Ints,
-    neighbours: Neighbours,
-    candidates: Ints,
-    output: Floats,
-    scores: Floats,
+    p: KernelParameters, work: Work, count: int, neighbours: Any, places: Ints, q: int, scores: Floats
 ) -> None:
-    """Write L for each candidate, from examples at the places `source`. `output` is scratch, all zero."""
-    start, neighbour, narrowness = neighbours.start, neighbours.place, np.float32(1 / (8 * p.bandwidth**2))
-    for j in range(len(source)):
-        output[source[j]] += p.own_target * weights[j]
-        for n in span(start, source[j]):
-            away = np.float32(1) + neighbours.squared[n] * narrowness
-            output[neighbour[n]] += weights[j] / (away * away * away * away)
-    for c in range(len(candidates)):
-        scores[c] = np.log(max(output[candidates[c]], 0.0) + p.least_output)
-    for place in source:
+    """Write L for each candidate, from `count` sources."""
+    (start, neighbour, squared), output, narrowness = neighbours, work.output, np.float32(1 / (8 * p.bandwidth**2))
+    for source in range(count):
+        place = work.sources[source]
+        weight, work.weight[place] = work.weight[place], 0
+        output[place] += p.own_target * weight
         for n in span(start, place):
+            away = np.float32(1) + squared[n] * narrowness
+            output[neighbour[n]] += weight / (away * away * away * away)
+    for c in range(filled(places, q)):
+        scores[q, c] = output[places[q, c]]
+    for c in range(0, places.shape[1], LANES):
+        store(log(maximum(load(scores, q, c), 0) + p.least_output), scores, q, c)
+    for source in range(count):
+        for n in span(start, work.sources[source]):
             output[neighbour[n]] = 0
-        output[place] = 0
-
-
-@subroutine
-def _table(
-    p: KernelParameters, examples: Readings, near: Ints, emitter: Ints, signal: Floats, kinds: Ints, column: Ints
-) -> Floats:
-    """Scaled signals: the emitters that any heard x (the examples, then the scan). `column` is scratch, all -1."""
-    size, heard, most = len(near), len(emitter), len(emitter)
-    for example in near:
-        most += examples.start[example + 1] - examples.start[example]
-    emitters, used = np.empty(most, np.int32), heard
-    for i in range(heard):
-        column[emitter[i]], emitters[i] = i, emitter[i]
-    for example in near:
-        for r in span(examples.start, example):
-            other = np.uint32(examples.emitter[r])
-            if column[other] < 0:
-                column[other], emitters[used] = used, other
-                used += 1
-
-    lanes = (size // LANES + 1) * LANES
-    table, on = np.zeros((used, lanes), np.float32), np.zeros((len(KINDS) + 1, lanes), np.float32)
-    for j in range(size):
-        for r in span(examples.start, near[j]):
-            table[np.uint32(column[np.uint32(examples.emitter[r])]), j] = examples.value[r]
-    for i in range(heard):
-        table[i, size] = signal[i]
-    for d in range(used):
-        column[emitters[d]], kind = -1, kinds[emitters[d]]
-        for j in range(lanes):
-            on[kind, j] += table[d, j]
-
-    # A radio counts if the scan had it on and so did most examples; failing any such radio, if the scan had it on.
-    shared = np.zeros(len(KINDS) + 1, np.bool_)
-    for kind in range(len(KINDS)):
-        listeners = 0
-        for j in range(size):
-            listeners += on[kind, j] > 0
-        shared[kind] = on[kind, size] > 0 and listeners >= p.quorum * size
-    nearness, mass, total = np.zeros(lanes, np.float32), np.zeros(lanes, np.float32), np.float32(0)
-    for j in range(size):
-        nearness[j] = 1 / (j + p.rank_offset) ** 2
-        total += nearness[j]
-    for d in range(used):
-        kind, expected = kinds[emitters[d]], np.float32(0)
-        for j in range(lanes if d >= heard else 0):
-            expected += nearness[j] * np.float32(table[d, j] > 0)
-        counts = shared[kind] if shared[0] or shared[1] else on[kind, size] > 0
-        weight = np.float32(counts * (1 - p.outage_discount * expected / total))
-        for j in range(lanes):
-            table[d, j] *= weight
-            mass[j] += table[d, j]
-    for j in range(lanes):
-        mass[j] = 1 / np.sqrt(mass[j] + np.float32(1e-12))
-    for d in range(used):
-        for j in range(lanes):
-            table[d, j] *= mass[j]
-    return table
-
-
-@subroutine
-def _similarities(table: Floats, size: int) -> Floats:
-    """One minus the Sørensen distance between the first `size` columns and all."""
-    used, lanes = table.shape
-    gram, mass = np.zeros((size, lanes), np.float32), np.full(lanes, np.float32(1e-12))
-    for d in range(used):
-        for j in range(lanes):
-            mass[j] += table[d, j]
-    heard, value = np.zeros(used + 4, np.uint64), np.empty(used + 4, np.float32)
-    for i in range(size):
-        count = np.uint64(0)
-        for e in range(used):
-            heard[count], value[count], count = e, table[e, i], count + np.uint64(table[e, i] > 0)
-        for h in range(4):
-            value[count + np.uint64(h)] = 0
-        for h in range(0, np.int64(count), 4):  # four emitters at a time, since storing a sum costs more than adding
-            a, b, c, d = heard[h], heard[h + 1], heard[h + 2], heard[h + 3]
-            u, v, w, x = value[h], value[h + 1], value[h + 2], value[h + 3]
-            for j in range(lanes):
-                gram[i, j] += (
-                    lesser(u, table[a, j]) + lesser(v, table[b, j]) + lesser(w, table[c, j]) + lesser(x, table[d, j])
-                )
-    for i in range(size):
-        for j in range(lanes):
-            gram[i, j] *= np.float32(2) / (mass[i] + mass[j])
-    return gram
-
-
-@subroutine
-def _solve(gram: Floats, size: int) -> Floats:
-    """Conjugate gradients, where row `size` holds the right-hand side. The ridge lets them converge in few steps."""
-    lanes = gram.shape[1]  # all beyond `size` stay zero
-    weights, residual = np.zeros(lanes, np.float32), np.zeros(lanes, np.float32)
-    direction, image = np.zeros(lanes, np.float32), np.zeros(lanes, np.float32)
-    for i in range(size):
-        residual[i] = direction[i] = gram[size, i]
-    left = _dot(residual, residual)
-    enough = TOLERANCE**2 * left
-    for _ in range(size):
-        if left <= enough:
-            break
-        for i in range(size):
-            image[i] = _dot(direction, gram[i])
-        step = left / _dot(direction, image)
-        for i in range(lanes):
-            weights[i] += step * direction[i]
-            residual[i] -= step * image[i]
-        before, left = left, _dot(residual, residual)
-        for i in range(lanes):
-            direction[i] = residual[i] + left / before * direction[i]
-    return weights[:size]
-
-
-@subroutine
-def _dot(one: Floats, other: Floats) -> np.float32:
-    total = np.float32(0)
-    for i in range(len(one)):
-        total += one[i] * other[i]
-    return total

@@ -1,6 +1,7 @@
 """The map expert: a radio map of how often each place hears each emitter, and how strongly."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,15 +9,19 @@ import numpy as np
 from roomprint.arrays import Bools, Floats, Ints, offsets
 from roomprint.core.jit import kernel, subroutine
 from roomprint.core.readings import KINDS
-from roomprint.core.rows import filled, greater, lesser, span
+from roomprint.core.rows import filled, span
 from roomprint.core.scans import Scans
+from roomprint.core.scratch import per_thread, zeros
+from roomprint.core.simd import LANES, Vector, exp, largest, load, log, maximum, minimum, spread, store, total, where
 from roomprint.methods.auto.candidates import Shortlist
 from roomprint.methods.auto.division import Neighbours
 from roomprint.methods.index import kinds_on
 from roomprint.places import Places
 
 FIRST_GUESS_DB = 8.0  # of the size of a gain, so that a narrow prior does not hide a large one
-RESIDUAL, PRECISION, CHANCE, SHARE = range(4)  # the layers of a comparison between a scan and its candidates
+FACTORS = 8  # that are multiplied up before a logarithm is taken; more could leave the range of float32
+CHANCE, MEAN, PRECISION = range(3)  # the layers of a tile
+LIKELIHOOD, GAIN = range(2)
 
 
 class MapParameters(NamedTuple):
@@ -50,6 +55,25 @@ class RadioMap(NamedTuple):
     listened: Bools  # places x kinds: whether the survey had that radio on there
 
 
+class Tiles(NamedTuple):
+    """The radio map for vectors of neighbouring places. Vector `v` has the rows `start[v]:start[v + 1]`."""
+
+    start: Ints
+    emitter: Ints  # of each row: one that any of those places hears
+    layers: Floats  # rows x 3 x LANES. The last row is that of an emitter that none of them hears.
+    position: Ints  # of each place among the vectors' lanes
+    listened: Bools
+
+
+class Heard(NamedTuple):
+    """Scratch for a scan's readings of one kind, which are numbered from 1."""
+
+    number: Ints  # of each emitter's reading; all 0 between scans
+    dbm: Floats
+    share: Floats
+    row: Ints  # in the tiles of the places at hand
+
+
 @dataclass(frozen=True, eq=False)
 class MapExpert:
     """The tempered likelihood of a scan that heard n emitters H at levels rₑ, at a place with chances cₑ and means μₑ:
@@ -63,6 +87,7 @@ class MapExpert:
 
     parameters: MapParameters
     radio_map: RadioMap
+    order: Ints | None = None  # of the places, with neighbours side by side. It changes only the speed.
 
     @classmethod
     def of(cls, parameters: MapParameters, survey: Scans, places: Places, neighbours: Neighbours) -> Self:
@@ -93,152 +118,143 @@ class MapExpert:
         chance, mean, precision = (layer[kept].astype(np.float32) for layer in layers)
         listened = listening > listening.max(axis=1, keepdims=True) / 20
         start, emitter = offsets(kept)[sums.indptr], sums.indices[kept].astype(np.uint32)
-        return cls(p, RadioMap(start, emitter, chance, mean, precision, listened))
+        return cls(p, RadioMap(start, emitter, chance, mean, precision, listened), places.order)
 
-    def judge(self, shortlist: Shortlist) -> tuple[Floats, Shortlist]:
+    def judge(self, shortlist: Shortlist, scores: Floats) -> None:
         """Also estimates the gain, as the mean of g over the likely candidates."""
-        scans, share, kinds, _, _, places, *_ = shortlist
-        scores, gain = _judge(tuple(self.parameters), tuple(self.radio_map), *scans, share, kinds, places)
-        return scores, shortlist._replace(gain=gain)
+        scans, share, kinds, _, _, places, gain, _ = shortlist
+        _judge(self._site(len(kinds), places.shape[1]), *scans, share, kinds, places, gain, scores)
+
+    @per_thread
+    def _site(self, emitters: int, candidates: int) -> tuple[Any, ...]:
+        size, vectors = emitters + 1, len(self._tiles.start) - 1
+        heard = Heard(np.zeros(emitters, np.uint32), zeros(size), zeros(size), np.zeros(size, np.uint32))
+        results = np.zeros(vectors, bool), zeros(2, vectors * LANES), zeros(2, candidates)
+        return tuple(self.parameters), tuple(self._tiles), tuple(heard), results
+
+    @cached_property
+    def _tiles(self) -> Tiles:
+        (start, emitter, *values, listened), p = self.radio_map, self.parameters
+        position = np.arange(len(listened)) if self.order is None else np.argsort(self.order)
+        vector, lane = np.divmod(np.repeat(position, np.diff(start)), LANES)
+        keys, row = np.unique(vector << 32 | emitter, return_inverse=True)
+        layers = zeros(len(keys) + 1, len(values), LANES)
+        layers[:, MEAN], layers[:, PRECISION] = p.faint_level, 1 / p.faint_scale
+        layers[row, :, lane] = np.column_stack(values)
+        first = offsets(np.bincount(keys >> 32, minlength=position.max() // LANES + 1))
+        return Tiles(first, keys.astype(np.uint32), layers, position.astype(np.uint32), listened)
 
 
 @kernel
 def _judge(
-    parameters: Any, map_fields: Any, start: Ints, emitter: Ints, dbm: Floats, share: Floats, kinds: Ints, places: Ints
-) -> tuple[Floats, Floats]:
-    p, radio_map = MapParameters(*parameters), RadioMap(*map_fields)
-    scores, gain = np.zeros(places.shape), np.zeros(len(places))
-    slot, rows = np.full(len(kinds), -1, np.int32), np.empty(len(kinds) + 1, np.int64)
-    unheard = np.zeros((len(KINDS) + 1, len(kinds)), np.float32)
-    for e in range(len(kinds)):
-        unheard[kinds[e], e] = 1
-    for q in range(len(places)):
-        candidates = filled(places[q])
-        for kind in range(len(KINDS)):
-            heard = 0
-            for i in range(start[q], start[q + 1]):
-                if kinds[emitter[i]] == kind:
-                    rows[heard], slot[emitter[i]] = i, heard
-                    unheard[kind, emitter[i]] = 1 - share[i]
-                    heard += 1
-            if heard == 0:
-                continue
-            table, silence = _compare(p, radio_map, candidates, rows[:heard], dbm, share, unheard[kind], slot)
-            for i in rows[:heard]:
-                slot[emitter[i]], unheard[kind, emitter[i]] = -1, 1
-            gains = _gains(p, table)
-            likelihood = _log_likelihood(p, table, silence, gains)
-
-            # Where this radio was off during the survey, it speaks neither for nor against the place.
-            best, shift, mass = -np.inf, 0.0, 1e-300
-            for c in range(len(candidates)):
-                if radio_map.listened[candidates[c], kind]:
-                    best = max(best, likelihood[c])
-            for c in range(len(candidates)):
-                if radio_map.listened[candidates[c], kind]:
-                    scores[q, c] += likelihood[c] - best
-                    weight = np.exp((likelihood[c] - best) / 2)
-                    shift, mass = shift + weight * gains[c], mass + weight
-            gain[q] += shift / mass * heard / (start[q + 1] - start[q])
-    return scores, gain
-
-
-@subroutine
-def _compare(
-    p: MapParameters,
-    radio_map: RadioMap,
-    candidates: Ints,
-    rows: Ints,
+    site: Any,
+    start: Ints,
+    emitter: Ints,
     dbm: Floats,
     share: Floats,
-    unheard: Floats,
-    slot: Ints,
-) -> tuple[Floats, Floats]:
-    """The comparison (4 x readings x candidates), and each candidate's chance of the scan's silences.
+    kinds: Ints,
+    places: Ints,
+    gain: Floats,
+    scores: Floats,
+) -> None:
+    p, tiles, heard, (judged, of_lane, of_candidate) = (
+        MapParameters(*site[0]),
+        Tiles(*site[1]),
+        Heard(*site[2]),
+        site[3],
+    )
+    for q in range(len(places)):
+        size, vectors = filled(places, q), range(0, places.shape[1], LANES)
+        for kind in range(len(KINDS)):
+            count, weakest, evidence = 0, np.float32(0), 1.0
+            for i in span(start, q):
+                if kinds[emitter[i]] == kind:
+                    count, weakest, evidence = count + 1, dbm[i] if dbm[i] < weakest else weakest, evidence + share[i]
+                    heard.number[emitter[i]], heard.dbm[count], heard.share[count] = count, dbm[i], share[i]
+            if count == 0:
+                continue
+            exponent = p.exponent * evidence**-p.damping
+            for c in vectors:
+                store(-np.inf, of_candidate, LIKELIHOOD, c)
+            for c in range(size):
+                lane = tiles.position[places[q, c]]
+                v = lane // LANES
+                if not judged[v]:
+                    judged[v], silence = True, _silence(p, tiles, v, heard, count, weakest, kinds, kind)
+                    g = _gain(p, tiles.layers, heard, count)
+                    store(g, of_lane, GAIN, v * LANES)
+                    likelihood = p.silence_exponent * silence + _levels(p, tiles.layers, heard, count, g)
+                    store(exponent * likelihood, of_lane, LIKELIHOOD, v * LANES)
+                # Where this radio was off during the survey, it speaks neither for nor against the place.
+                if tiles.listened[places[q, c], kind]:
+                    of_candidate[LIKELIHOOD, c], of_candidate[GAIN, c] = of_lane[LIKELIHOOD, lane], of_lane[GAIN, lane]
+            for c in range(size):
+                judged[tiles.position[places[q, c]] // LANES] = False
+            for i in span(start, q):
+                heard.number[emitter[i]] = 0
 
-    `rows` are the scan's readings of this kind, and `slot` gives each emitter's position among them, or -1.
-    `unheard` is the share of the burst that did not hear each emitter, or 0 for one of another kind.
-    """
-    missed, shared = np.empty(len(slot), np.float32), np.empty(len(rows) + 1, np.uint64)
-    table, silence = np.empty((4, len(rows), len(candidates)), np.float32), np.ones(len(candidates))
-    weakest, zero, one, fading = np.float32(0), np.float32(0), np.float32(1), np.float32(1 / p.fading)
-    for i in range(len(rows)):
-        weakest = min(weakest, dbm[rows[i]])
-        for c in range(len(candidates)):
-            table[RESIDUAL, i, c] = max(dbm[rows[i]] - np.float32(p.faint_level), zero)
-            table[PRECISION, i, c], table[CHANCE, i, c], table[SHARE, i, c] = 1 / p.faint_scale, 0, share[rows[i]]
-    # Three loops without a branch are quicker than one with.
-    for c in range(len(candidates)):
-        first, size, hits, product = np.uint64(radio_map.start[candidates[c]]), np.uint64(0), np.uint64(0), 1.0
-        for m in span(radio_map.start, candidates[c]):
-            missed[size], shared[hits] = unheard[radio_map.emitter[m]], m
-            size, hits = size + np.uint64(1), hits + np.uint64(slot[radio_map.emitter[m]] >= 0)
-        for h in range(hits):
-            m = shared[h]
-            at = np.uint32(slot[radio_map.emitter[m]])
-            table[RESIDUAL, at, c] = dbm[np.uint64(rows[at])] - radio_map.mean[m]
-            table[PRECISION, at, c], table[CHANCE, at, c] = radio_map.precision[m], radio_map.chance[m]
-        for n in range(size):
-            audible = lesser(greater(np.float32(0.5) + (radio_map.mean[first + n] - weakest) * fading, zero), one)
-            product *= one - radio_map.chance[first + n] * audible * missed[n]
-        silence[c] = product
-    return table, silence
+            best, shift, mass = spread(-1e30), spread(0), spread(1e-30)
+            for c in vectors:
+                best = maximum(best, load(of_candidate, LIKELIHOOD, c))
+            for c in vectors:
+                behind = load(of_candidate, LIKELIHOOD, c) - largest(best)
+                store(load(scores, q, c) + where(behind > -np.inf, behind, 0), scores, q, c)
+                weight = where(behind > -np.inf, exp(behind / 2), 0)
+                shift, mass = shift + weight * load(of_candidate, GAIN, c), mass + weight
+            gain[q] += total(shift) / total(mass) * count / (start[q + 1] - start[q])
 
 
 @subroutine
-def _gains(p: MapParameters, table: Floats) -> Floats:
-    """Each candidate's best gain, by two steps of iteratively reweighted least squares."""
-    _, heard, size = table.shape
-    gain, total, weights = np.zeros(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
-    freedom = np.float32(p.freedom)
-    for step in range(2):
-        for c in range(size):
-            expected = gain[c] ** 2 if step else FIRST_GUESS_DB**2
-            prior = (p.gain_freedom + 1) / (p.gain_freedom * p.gain_deviation**2 + expected)
-            total[c], weights[c] = 0, prior / (p.freedom + 1)
-        for i in range(heard):
-            residual, precision, chance, share = (
-                table[RESIDUAL, i],
-                table[PRECISION, i],
-                table[CHANCE, i],
-                table[SHARE, i],
-            )
-            for c in range(size):
-                z = (residual[c] - gain[c]) * precision[c]
-                weight = share[c] * precision[c] * precision[c] / (freedom + z * z) * np.float32(chance[c] > 0)
-                total[c] += weight * residual[c]
-                weights[c] += weight
-        for c in range(size):
-            gain[c] = total[c] / weights[c]
+def _silence(
+    p: MapParameters, tiles: Tiles, v: int, heard: Heard, count: int, weakest: np.float32, kinds: Ints, kind: int
+) -> Vector:
+    """Σ log(1 - cₑ aₑ) over what the scan did not hear. Also finds the row of each reading."""
+    for i in range(count + 1):
+        heard.row[i] = len(tiles.layers) - 1
+    logarithm, product = spread(0), spread(1)
+    for row in span(tiles.start, v):
+        i = heard.number[tiles.emitter[row]]
+        heard.row[i], missed = row, (np.float32(1) - heard.share[i]) * (kinds[tiles.emitter[row]] == kind)
+        audible = minimum(maximum(0.5 + (load(tiles.layers, row, MEAN, 0) - weakest) * (1 / p.fading), 0), 1)
+        product *= 1 - load(tiles.layers, row, CHANCE, 0) * audible * missed
+        if row % np.uint64(2 * FACTORS) == 0:
+            logarithm, product = logarithm + log(product), spread(1)
+    return logarithm + log(product)
+
+
+@subroutine
+def _gain(p: MapParameters, layers: Floats, heard: Heard, count: int) -> Vector:
+    """Each place's best gain, by two steps of iteratively reweighted least squares."""
+    gain, expected = spread(0), spread(FIRST_GUESS_DB**2)
+    for _ in range(2):
+        weighted = spread(0)
+        weights = (p.gain_freedom + 1) / (p.freedom + 1) / (p.gain_freedom * p.gain_deviation**2 + expected)
+        for i in range(1, count + 1):
+            row = heard.row[i]
+            residual, precision = heard.dbm[i] - load(layers, row, MEAN, 0), load(layers, row, PRECISION, 0)
+            z = (residual - gain) * precision
+            weight = heard.share[i] * precision * precision / (p.freedom + z * z)
+            weight = where(load(layers, row, CHANCE, 0) > 0, weight, 0)
+            weighted, weights = weighted + weight * residual, weights + weight
+        gain = weighted / weights
+        expected = gain * gain
     return gain
 
 
 @subroutine
-def _log_likelihood(p: MapParameters, table: Floats, silence: Floats, gain: Floats) -> Floats:
-    _, heard, size = table.shape
-    total, hearing, tails, count = np.zeros(size), np.ones(size), np.ones(size), 1.0
-    zero, one, least, freedom = np.float32(0), np.float32(1), np.float32(p.least_chance), np.float32(p.freedom)
-    for i in range(heard):
-        residual, precision, chance, share = (
-            table[RESIDUAL, i],
-            table[PRECISION, i],
-            table[CHANCE, i],
-            table[SHARE, i, 0],
-        )
-        count += share
-        for c in range(size):
-            miss = residual[c] - gain[c]
-            z = (miss if chance[c] > 0 else max(miss, zero)) * precision[c]
-            hearing[c] *= (max(chance[c], least) + one - share) * precision[c]
-            tails[c] *= one + share * z * z / freedom
-        # Factors are multiplied up and logs taken rarely, since logs would cost most of the time.
-        if i % 64 == 63 or i == heard - 1:
-            for c in range(size):
-                total[c] += np.log(hearing[c]) - (p.freedom + 1) / 2 * np.log(tails[c])
-                hearing[c] = tails[c] = 1
-    exponent = p.exponent * count**-p.damping
-    for c in range(size):
-        total[c] += p.silence_exponent * np.log(silence[c] + 1e-300)
-        total[c] -= (p.gain_freedom + 1) / 2 * np.log1p((gain[c] / p.gain_deviation) ** 2 / p.gain_freedom)
-        total[c] *= exponent
-    return total
+def _levels(p: MapParameters, layers: Floats, heard: Heard, count: int, gain: Vector) -> Vector:
+    """Σ log(cₑ t((rₑ - μₑ - g) / sₑ) / sₑ) + log t(g / gain_deviation), up to a constant."""
+    y = gain * gain * (1 / (p.gain_freedom * p.gain_deviation**2))
+    logarithm = -(p.gain_freedom + 1) / 2 * where(y < 1e-3, y - y * y / 2, log(1 + y))
+    hearing = tails = spread(1)
+    for i in range(1, count + 1):
+        row, share = heard.row[i], heard.share[i]
+        chance, precision = load(layers, row, CHANCE, 0), load(layers, row, PRECISION, 0)
+        residual = heard.dbm[i] - load(layers, row, MEAN, 0)
+        z = where(chance > 0, residual - gain, maximum(maximum(residual, 0) - gain, 0)) * precision
+        hearing *= (maximum(chance, p.least_chance) + (1 - share)) * precision
+        tails *= 1 + z * z * (share / p.freedom)
+        if i % FACTORS == 0 or i == count:
+            logarithm += log(hearing) - (p.freedom + 1) / 2 * log(tails)
+            hearing = tails = spread(1)
+    return logarithm

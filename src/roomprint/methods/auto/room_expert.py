@@ -7,9 +7,9 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints, groups
 from roomprint.core.jit import kernel
-from roomprint.core.readings import KINDS
-from roomprint.core.rows import filled
+from roomprint.core.rows import filled, span
 from roomprint.core.scans import Scans
+from roomprint.core.scratch import per_thread
 from roomprint.methods.auto.candidates import Shortlist
 from roomprint.methods.index import kinds_on
 from roomprint.methods.ldl import eliminate
@@ -43,10 +43,8 @@ class RoomExpert:
     @classmethod
     def of(cls, parameters: RoomParameters, survey: Scans, places: Places) -> Self:
         p, emitters = parameters, len(survey.emitters)
-        levels, on = (
-            survey.readings.dense(emitters, p.unheard),
-            kinds_on(survey.readings, survey.kinds)[:, survey.kinds],
-        )
+        levels = survey.readings.dense(emitters, p.unheard)
+        on = kinds_on(survey.readings, survey.kinds)[:, survey.kinds]
         means, scatters = [], []
         for rows in groups(places.room[places.of_scan]):
             weight = survey.weight[rows, None] * on[rows] + 1e-9
@@ -56,38 +54,43 @@ class RoomExpert:
         shared = p.pooling * np.mean(scatters, axis=0) + p.noise**2 * np.eye(emitters) + p.gain_deviation**2
         return cls(p, places.room, np.array(means), (1 - p.pooling) * np.array(scatters) + shared)
 
-    def judge(self, shortlist: Shortlist) -> tuple[Floats, Shortlist]:
+    def judge(self, shortlist: Shortlist, scores: Floats) -> None:
         scans, _, kinds, _, _, places, gain, _ = shortlist
-        p = self.parameters
-        site = p.unheard, p.small_gain, p.freedom, self.room, self.means, self.covariances
-        return _judge(site, *scans, kinds, places, gain), shortlist
+        _judge(self._site(), *scans, kinds, places, gain, scores)
+
+    @per_thread
+    def _site(self) -> tuple[Any, ...]:
+        p, (rooms, emitters) = self.parameters, self.means.shape
+        scratch = np.empty(rooms), np.empty(emitters), np.empty(emitters, np.uint32), np.empty((emitters, emitters + 1))
+        return p.unheard, p.small_gain, p.freedom, self.room, self.means, self.covariances, *scratch
 
 
 @kernel
-def _judge(site: Any, start: Ints, emitter: Ints, dbm: Floats, kinds: Ints, places: Ints, gain: Floats) -> Floats:
-    unheard, small_gain, freedom, room_of, means, covariances = site
-    scores, by_room = np.zeros(places.shape), np.empty(len(means))
-    level, used, on = np.empty(len(kinds)), np.empty(len(kinds), np.int64), np.empty(len(KINDS) + 1, np.bool_)
+def _judge(
+    site: Any, start: Ints, emitter: Ints, dbm: Floats, kinds: Ints, places: Ints, gain: Floats, scores: Floats
+) -> None:
+    unheard, small_gain, freedom, room_of, means, covariances, by_room, level, used, work = site
     for q in range(len(places)):
-        removed = gain[q] - min(max(gain[q], -small_gain), small_gain)
-        level[:], on[:], by_room[:], size = unheard, False, np.nan, 0
-        for i in range(start[q], start[q + 1]):
-            level[emitter[i]], on[kinds[emitter[i]]] = dbm[i] - removed, True
-        for e in range(len(kinds)):
+        removed, on, size = gain[q] - np.minimum(np.maximum(gain[q], -small_gain), small_gain), 0, 0
+        for room in range(len(by_room)):
+            by_room[room] = np.nan
+        for e in range(len(level)):
+            level[e] = unheard
+        for i in span(start, q):
+            level[emitter[i]], on = dbm[i] - removed, on | 1 << kinds[emitter[i]]
+        for e in range(len(level)):
             used[size] = e
-            size += on[kinds[e]]
-        work = np.empty((size, size + 1))
-        for c, place in enumerate(filled(places[q])):
-            room = room_of[place]
+            size += on >> kinds[e] & 1
+        for c in range(filled(places, q)):
+            room = room_of[places[q, c]]
             if np.isnan(by_room[room]):
                 for a in range(size):
                     for b in range(a, size):
                         work[a, b] = covariances[room, used[a], used[b]]
                     work[a, size] = level[used[a]] - means[room, used[a]]
-                eliminate(work, 0)
+                eliminate(work, size, 0)
                 determinant, distance = 1.0, 0.0
                 for a in range(size):
                     determinant, distance = determinant * work[a, a], distance + work[a, size] ** 2 / work[a, a]
                 by_room[room] = -np.log(determinant) / 2 - (freedom + size) / 2 * np.log1p(distance / freedom)
             scores[q, c] = by_room[room]
-    return scores

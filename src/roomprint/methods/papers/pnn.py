@@ -34,7 +34,8 @@ class Pnn(Matcher):
         place = np.argsort(by_strongest(rows.take(first_rows(entries.of_scan))))[entries.of_scan]
         order = np.argsort(place, kind="stable")
         rows, serves = rows.take(order), entries.serves[entries.of_scan[order]]
-        index = Index.of(SQUARED, rows, survey.kinds, [rows.value], rows.value.astype(float) ** 2, serves, pooled=True)
+        squares = rows.value.astype(float) ** 2
+        index = Index.of(SQUARED, rows, survey.kinds, [rows.value], squares, serves, np.arange(len(survey)))
         pools = offsets(np.bincount(place))
         # The first guess at the width is so narrow that a point lies as far away as its nearest scan.
         narrow = cls(Places.of(survey, place), transform, compass, index, width=1e-6, pools=pools)
