@@ -5,12 +5,14 @@ import logging
 import math
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any, Literal, Self
+from typing import IO, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -28,14 +30,27 @@ from roomprint.inference.decoding import Legend
 from roomprint.inference.encoding import Encoder
 from roomprint.inference.locator import Locator, Mode
 from roomprint.inference.presets import Decoder, preset
-from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps, TrackState
+from roomprint.places import Queries
+from roomprint.tracking.state import TrackState
+from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
 from roomprint.validation.checkup import checkup
 from roomprint.validation.drift import Profile
 from roomprint.validation.health import Health
 
-__all__ = ["Model", "TrackState", "Tracker", "load"]
+__all__ = ["Model", "Step", "TrackState", "Tracker", "load"]
 
 log = logging.getLogger(__name__)
+
+
+class Step(NamedTuple):
+    """The arguments of `Model.step`, with the time in seconds."""
+
+    state: TrackState | None
+    scan: Scan
+    time: float
+    device: str | None = None
+    heading: float | None = None
+    offline: Collection[str] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +91,7 @@ class Model:
     ) -> Fix:
         """Locate one `{emitter: dBm}` scan, or a burst of them taken in one spot."""
         burst: Sequence[Any] = scan if isinstance(scan, list | tuple) else [scan]
-        return self._legend.fix(self.locator.locate(self._encoder.burst(burst, device, heading)), always_guess)
+        return self._legend.fix(self.locator.locate(self._encoder.burst(burst, device, heading)), 0, always_guess)
 
     def locate_all(self, scans: Any, by: Literal["session"] | None = None, always_guess: bool = False) -> Fixes:
         """Locate each scan alone, or each session as one burst. `scans` is anything that `read` takes."""
@@ -123,17 +138,31 @@ class Model:
 
         The silence of the `offline` emitters, such as receivers that are down, is held against no place.
         """
-        state = state or TrackState()
         seconds = time.timestamp() if isinstance(time, datetime) else time
         if not isinstance(seconds, int | float | np.number) or not math.isfinite(seconds):
             raise RoomprintError(f"The time of a scan is a datetime or a number of seconds, not {time!r}.")
-        query = self._encoder.burst([scan], device, heading, offline)
-        if seconds < state.time:
-            return state, self._legend.fix(self.locator.locate(query))
-        silent = not (len(query.readings.value) or valid_readings(scan))
-        steps = Steps.of(np.array([seconds], float), query.readings, np.array([silent]))
-        decisions, state = self.locator.follow(state, steps, query, "live")
-        return state, self._legend.fix(decisions)
+        return self.step_all([Step(state, scan, seconds, device, heading, offline)])[0]
+
+    def step_all(self, steps: Sequence[Step]) -> list[tuple[TrackState, Fix]]:
+        """As `step`, for many tracks at once, which is several times quicker."""
+        alike = defaultdict[tuple[bool, tuple[int, ...]], list[int]](list)
+        for row, (state, scan, time, _, _, offline) in enumerate(steps):
+            alike[state is not None and time < state.time, self._encoder.silent(scan, offline)].append(row)
+        results: list[Any] = [None] * len(steps)
+        for (late, down), rows in alike.items():
+            before, scans, times, devices, headings, _ = zip(*[steps[row] for row in rows], strict=True)
+            states, each = [state or TrackState() for state in before], np.arange(len(rows) + 1)
+            queries = Queries(self._encoder.readings(scans, devices), each, np.array(headings, float), down)
+            if late:
+                decisions = self.locator.locate(queries)
+            else:
+                spans = zip(scans, pairwise(queries.readings.start.tolist()), strict=True)
+                silent = np.array([a == b and not valid_readings(scan) for scan, (a, b) in spans])
+                taken = Steps.of(np.array(times, float), queries.readings, silent)
+                decisions, states = self.locator.follow(states, each, taken, queries, "live")
+            for number, row in enumerate(rows):
+                results[row] = states[number], self._legend.fix(decisions, number)
+        return results
 
     def tracker(self, device: str | None = None) -> "Tracker":
         return Tracker(self, device)

@@ -131,6 +131,14 @@ class Queries(NamedTuple):
         start, scans = gather(self.start, rows)
         return Queries(self.readings.take(scans), start, self.heading[rows], self.offline)
 
+    def between(self, first: int, end: int) -> "Queries":
+        """As `take` of a range, without copying the readings."""
+        start = self.start[first : end + 1]
+        rows = self.readings.start[start[0] : start[-1] + 1]
+        heard = slice(rows[0], rows[-1])
+        readings = Readings(rows - rows[0], self.readings.emitter[heard], self.readings.value[heard])
+        return Queries(readings, start - start[0], self.heading[first:end], self.offline)
+
 
 class Scores(NamedTuple):
     """A method's answer, with a row for each query. Candidates come in any order."""

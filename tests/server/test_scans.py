@@ -154,7 +154,7 @@ def test_raw_scans_expire_by_arrival_and_room_changes_only_when_asked(home, flat
 
 
 def test_a_fault_in_locating_loses_no_scan(home, flat, monkeypatch):
-    monkeypatch.setattr(intake.Model, "step", lambda *_: 1 / 0)
+    monkeypatch.setattr(intake.Model, "step_all", lambda *_: 1 / 0)
     assert home.send(flat.scan("hall"))["fixes"][0]["status"] == "unknown"
     assert len(home.get("scans")) == 1
 

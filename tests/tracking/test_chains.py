@@ -10,11 +10,11 @@ import roomprint
 from roomprint import Scans
 from roomprint.places import Places, Scores
 from roomprint.tracking import motion
-from roomprint.tracking.hmm import Walk, follow
+from roomprint.tracking.hmm import KEPT, Walks, follow
+from roomprint.tracking.state import MEMORY, States, TrackState
 from roomprint.tracking.stillness import SEEN, WIDTH
 from roomprint.tracking.transitions import Scratch, Site, transition_matrix
 from roomprint.tracking.viterbi import room_scores, viterbi
-from roomprint.tracking.walk import TrackState
 
 STEPS, SECONDS = 5, 40.0
 SURVEY = Scans.from_dicts([{"a": -50}] * 5, room=list("aabcd"))
@@ -46,10 +46,12 @@ def every_path(matrix, score):
     return paths, chance / chance.sum()
 
 
-def followed(places, moves, smoothing, scores, seconds, live, memory=None):
-    """Of a device whose readings never change."""
-    walk, start = Walk(scores, seconds, np.zeros((len(seconds), WIDTH))), TrackState()
-    return follow(places, moves, smoothing, start.scores, start.memory if memory is None else memory, walk, live)[0]
+def followed(places, moves, smoothing, scores, seconds, live, seen=0):
+    """Of a device whose readings never change, and have not in `seen` scans before."""
+    steps, states = len(seconds), States.of([TrackState()], 5 + KEPT)
+    states.numbers[0, MEMORY + 2 + SEEN] = seen
+    walks = Walks(np.array([0, steps]), np.ones(steps, bool), seconds, np.zeros((steps, WIDTH)))
+    return Scores(*follow(places, moves, smoothing, states, walks, scores, live))
 
 
 def room_beliefs(moves, scores, live, gaps=SECONDS):
@@ -142,9 +144,7 @@ def test_every_row_of_the_transitions_sums_to_1(labels, seconds, mobility):
 def test_with_settling_the_passes_are_sums_over_every_path_of_places(labels, seed):
     (places, moves), scores = walked(labels), random_scores(seed)
     smoothing, seconds = motion.Smoothing(exponent=0.7, discount=0.5), np.array([0.0, 2.0, 30.0, 1.0, 4.0])
-    memory = TrackState().memory
-    memory[2 + SEEN] = 100  # it has long been seen to lie still
-    live, replay = (followed(places, moves, smoothing, scores, seconds, mode, memory) for mode in (True, False))
+    live, replay = (followed(places, moves, smoothing, scores, seconds, mode, seen=100) for mode in (True, False))
     paths = np.array(list(product(range(5), repeat=STEPS)))
     chance, calm, belief = places.prior[paths[:, 0]], 0.0, None
 

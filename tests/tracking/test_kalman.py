@@ -10,7 +10,8 @@ SEEN, VARIANCE = 0.5 * TIME + RANDOM.normal(0, 1, 12), RANDOM.uniform(1, 4, 12)
 
 def filtered(x, live, storey=0):
     storeys = np.zeros(12, np.int32) + storey
-    return kalman_filter(AT_REST, TIME, np.ones(12, bool), storeys.astype(np.int32), x, -x, VARIANCE, 1.0, live)
+    states, start = np.array([AT_REST]), np.array([0, 12])
+    return kalman_filter(states, start, TIME, np.ones(12, bool), storeys.astype(np.int32), x, -x, VARIANCE, 1.0, live)
 
 
 def regression(steps):

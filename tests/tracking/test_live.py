@@ -9,7 +9,7 @@ import pytest
 
 import roomprint
 from roomprint import RoomprintError, Scans
-from roomprint.model import TrackState
+from roomprint.model import Step, TrackState
 from roomprint.simulation import Building
 
 BUILDING = Building(rooms=7, emitters=16)
@@ -121,6 +121,24 @@ def test_stored_steps_chunks_and_whole_tables_agree(positions):
         stored = state.to_bytes()
         assert len(stored) < 2000
         assert (fix.room, fix.probability, fix.x) == pytest.approx((expected.room, expected.probability, expected.x))
+
+
+def test_many_tracks_step_together_as_each_does_alone():
+    model, scans, random = fitted(), [*WALK.dicts()[:40], {}], np.random.default_rng(0)
+    states = [None] * 12
+    for time in range(0, 90, 3):
+        steps = [
+            Step(
+                state,
+                scans[random.integers(36, 41)],
+                time - 9 * (random.random() < 0.2),
+                offline=model.emitters[: n % 3],
+            )
+            for n, state in enumerate(states)
+        ]
+        together, alone = model.step_all(steps), [model.step(*step) for step in steps]
+        assert [(state.to_bytes(), fix) for state, fix in together] == [(state.to_bytes(), fix) for state, fix in alone]
+        states = [state for state, _ in together]
 
 
 def test_devices_are_tracked_apart():

@@ -2,32 +2,44 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
-from os import cpu_count
+from os import cpu_count, getpid
 
 import numpy as np
 
-from roomprint.arrays import Floats, Ints
+from roomprint.arrays import Floats, Ints, first_rows
 from roomprint.core.progress import progress
 from roomprint.core.scans import Scans
 from roomprint.inference.decision import Decisions
 from roomprint.inference.locator import Locator, Mode
 from roomprint.places import Queries
-from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps, TrackState
+from roomprint.tracking.state import TrackState
+from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
 
-BATCH = 256  # queries scored in one call
+SMALLEST_BATCH, BATCH = 32, 512  # queries scored in one call
 STRETCH = 8192  # steps of a walk that are replayed together
 
 States = dict[tuple[str, str], TrackState]  # by device and session
-_Walk = tuple[TrackState, Steps, Queries]
 
 
 def locate_each(locator: Locator, queries: Queries) -> Decisions:
-    if queries.size <= BATCH:
+    cores = min(cpu_count() or 1, queries.size // SMALLEST_BATCH)
+    if cores <= 1 and queries.size <= BATCH:
         return locator.locate(queries)
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        jobs = [pool.submit(lambda r: locator.locate(queries.take(r)), rows) for rows in _pieces(queries.size, BATCH)]
+    cuts = np.linspace(0, queries.size, cores * math.ceil(queries.size / BATCH / cores) + 1, dtype=int).tolist()
+    jobs = [_threads(getpid()).submit(locator.locate, queries.between(a, b)) for a, b in pairwise(cuts)]
+    try:
         return Decisions.concat([job.result() for job in progress(jobs, "Locating")])
+    finally:
+        for job in jobs:
+            job.cancel()
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """They are kept, with their scratch. A forked process needs its own."""
+    return ThreadPoolExecutor(cpu_count(), "locator")
 
 
 def follow_each(locator: Locator, scans: Scans, queries: Queries, states: States, mode: Mode) -> Decisions:
@@ -37,36 +49,40 @@ def follow_each(locator: Locator, scans: Scans, queries: Queries, states: States
     if not len(scans):
         return locator.locate(queries)
     order, start = scans.walks()
-    steps = Steps.of(scans.time, queries.readings, scans.readings.heard == 0)
     keys = [(scans.device[row], scans.session[row]) for row in order[start[:-1]]]
-    walks = []
-    for key, (a, b) in zip(keys, pairwise(start), strict=True):
-        state, rows = states.get(key, TrackState()), order[a:b]
-        timed = steps.take(rows)._replace(time=_filled(scans.time[rows], state.time))
-        walks.append((state, timed, queries.take(rows)))
-    count = min(len(walks), max(len(scans) // STRETCH, effective_n_jobs(-1)))
-    batches = [walks[rows[0] : rows[-1] + 1] for rows in np.array_split(np.arange(len(walks)), count)]
-    jobs = Parallel(-1 if count > 1 else 1, prefer="threads", return_as="generator")(
-        delayed(_follow)(locator, batch, mode) for batch in batches
+    before, queries = [states.get(key, TrackState()) for key in keys], queries.take(order)
+    time = scans.time[order]
+    for state, (a, b) in zip(before, pairwise(start), strict=True):
+        time[a:b] = _filled(time[a:b], state.time)
+    steps = Steps.of(time, queries.readings, scans.readings.heard[order] == 0)
+    # A job takes the walks that begin within its share of the steps.
+    share = min(STRETCH, len(scans) / effective_n_jobs(-1))
+    cuts = [*first_rows((start[:-1] // share).astype(int)).tolist(), len(keys)]
+    batches = [
+        (before[v:w], start[v : w + 1] - start[v], steps.take(slice(*start[[v, w]])), queries.between(*start[[v, w]]))
+        for v, w in pairwise(cuts)
+    ]
+    jobs = Parallel(-1 if len(batches) > 1 else 1, prefer="threads", return_as="generator")(
+        delayed(_follow)(locator, *batch, mode) for batch in batches
     )
-    results = [result for _, done in zip(progress(batches, "Tracking"), jobs, strict=True) for result in done]
-    states.update(zip(keys, (state for _, state in results), strict=True))
+    results = [done for _, done in zip(progress(batches, "Tracking"), jobs, strict=True)]
+    states.update(zip(keys, (state for _, after in results for state in after), strict=True))
     return Decisions.concat([decisions for decisions, _ in results]).take(np.argsort(order))
 
 
-def _follow(locator: Locator, walks: list[_Walk], mode: Mode) -> list[tuple[Decisions, TrackState]]:
-    results = []
-    for state, steps, queries in walks:
-        parts = []
-        for rows in _pieces(queries.size, STRETCH):
-            decisions, state = locator.follow(state, steps.take(rows), queries.take(rows), mode)
-            parts.append(decisions)
-        results.append((Decisions.concat(parts), state))
-    return results
-
-
-def _pieces(count: int, most: int) -> list[Ints]:
-    return np.array_split(np.arange(count), -(-count // most))
+def _follow(
+    locator: Locator, states: list[TrackState], start: Ints, steps: Steps, queries: Queries, mode: Mode
+) -> tuple[Decisions, list[TrackState]]:
+    """Only the last walk can be longer than a stretch. It is cut into equal ones."""
+    cuts = np.linspace(start[-2], start[-1], math.ceil((start[-1] - start[-2]) / STRETCH) + 1, dtype=int)
+    first = np.append(start[:-1], cuts[1])
+    decisions, states = locator.follow(states, first, steps.take(slice(cuts[1])), queries.between(0, cuts[1]), mode)
+    parts = [decisions]
+    for a, b in pairwise(cuts[1:]):
+        more = np.array([0, b - a]), steps.take(slice(a, b)), queries.between(a, b)
+        decisions, states[-1:] = locator.follow(states[-1:], *more, mode)
+        parts.append(decisions)
+    return Decisions.concat(parts), states
 
 
 def _filled(time: Floats, before: float) -> Floats:

@@ -26,23 +26,22 @@ class Legend:
         supported |= dict.fromkeys(("latitude", "longitude"), positions and layout.anchor is not None)
         self.columns = tuple(name for name, present in supported.items() if present)
 
-    def fix(self, decisions: Decisions, always_guess: bool = False) -> Fix:
-        """Of the only row."""
-        known, storey = bool(decisions.known[0]), decisions.storey.item()
+    def fix(self, decisions: Decisions, row: int = 0, always_guess: bool = False) -> Fix:
+        known, storey = decisions.known.item(row), decisions.storey.item(row)
         if not (known or always_guess):
             return Fix(False)
-        chances = zip(decisions.rooms[0].tolist(), decisions.probabilities[0].tolist(), strict=True)
-        rooms = tuple([(self._rooms[room], chance) for room, chance in chances if room >= 0])
+        rooms: tuple[tuple[str, float], ...] = ()
+        if len(self._rooms) > 1:
+            chances = zip(decisions.rooms[row].tolist(), decisions.probabilities[row].tolist(), strict=True)
+            rooms = tuple([(self._rooms[room], chance) for room, chance in chances if room >= 0])
         room, probability = rooms[0] if rooms else (None, None)
         if storey < 0:
             return Fix(known, room, probability, rooms=rooms)
-        floor = None if math.isnan(level := self._floors[storey]) else int(level)
-        building, x, y = self._buildings[storey], decisions.x.item(), decisions.y.item()
-        x, y = self._layout.confine_one(room or "", x, y, floor, building)
-        position = {"x": x, "y": y, "radius": decisions.radius.item()}
-        if self._layout.anchor:
-            position["latitude"], position["longitude"] = map(float, self._layout.anchor.degrees(x, y))
-        return Fix(known, room, probability, floor=floor, building=building or None, rooms=rooms, **position)
+        floor = None if math.isnan(level := self._floors.item(storey)) else int(level)
+        building, anchor = self._buildings[storey], self._layout.anchor
+        x, y = self._layout.confine_one(room or "", decisions.x.item(row), decisions.y.item(row), floor, building)
+        degrees = map(float, anchor.degrees(x, y)) if anchor else ()
+        return Fix(known, room, probability, x, y, floor, building or None, decisions.radius.item(row), rooms, *degrees)
 
     def fixes(self, scans: Scans, decisions: Decisions, always_guess: bool = False) -> Fixes:
         shown = decisions.known | always_guess

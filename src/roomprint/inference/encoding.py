@@ -39,10 +39,13 @@ class Encoder:
         self._numbers = _Numbers({identity(name): n for n, name in enumerate(emitters)})
         self._numbers.update({name: n for n, name in enumerate(emitters)})
 
-    def burst(
-        self, scans: Sequence[Scan], device: str | None, heading: float | None, offline: Collection[str] = ()
-    ) -> Queries:
+    def burst(self, scans: Sequence[Scan], device: str | None, heading: float | None) -> Queries:
         """One query from a few scans, where building a table would cost more than locating them."""
+        start = _ONE_SCAN if len(scans) == 1 else np.array([0, len(scans)])
+        headings = _NO_HEADING if heading is None else np.array([heading], float)
+        return Queries(self.readings(scans, [device] * len(scans)), start, headings)
+
+    def readings(self, scans: Sequence[Scan], devices: Sequence[str | None]) -> Readings:
         start, number = [0], self._numbers
         emitters: list[int] = []
         levels: list[float] = []
@@ -58,13 +61,18 @@ class Encoder:
             emitters += numbered
             levels += numbered.values()
             start.append(len(emitters))
-        dbm, line = np.array(levels, np.float32), self._calibration.line("" if device is None else str(device))
-        if line != IDENTITY:
-            dbm = self._calibration.convert(dbm, *line)
-        down = {number[name] for name in offline}.difference(emitters, [-1]) if offline else ()
-        readings = Readings(np.array(start), np.array(emitters, np.int32), dbm)
-        bursts = _ONE_SCAN if len(scans) == 1 else np.array([0, len(scans)])
-        return Queries(readings, bursts, _NO_HEADING if heading is None else np.array([heading], float), tuple(down))
+        dbm = np.array(levels, np.float32)
+        for row, device in enumerate(devices if self._calibration.devices else ()):
+            if (line := self._calibration.line("" if device is None else str(device))) != IDENTITY:
+                dbm[start[row] : start[row + 1]] = self._calibration.convert(dbm[start[row] : start[row + 1]], *line)
+        return Readings(np.array(start), np.array(emitters, np.int32), dbm)
+
+    def silent(self, scan: Scan, offline: Collection[str]) -> tuple[int, ...]:
+        """Those of the offline emitters that the scan did not hear after all."""
+        if not offline:
+            return ()
+        down, heard = {self._numbers[name] for name in offline}, self.readings([scan], ()).emitter.tolist()
+        return tuple(sorted(down.difference(heard, [-1])))
 
     def singly(self, scans: Scans) -> Queries:
         """A query for each scan."""

@@ -1,6 +1,8 @@
 """The pipeline from queries to decisions: a method, tracking, the decision and its confidence."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +13,8 @@ from roomprint.methods import Method
 from roomprint.places import Queries, Scores
 from roomprint.tracking.kalman import VX, VY, X, Y, kalman_filter
 from roomprint.tracking.motion import Motion, Smoothing
-from roomprint.tracking.walk import Beliefs, Steps, TrackState, advance, decode
+from roomprint.tracking.state import States, TrackState
+from roomprint.tracking.walk import Beliefs, Steps, advance, decode
 
 Mode = Literal["live", "marginal", "viterbi"]
 
@@ -36,13 +39,15 @@ class Locator:
         calibrate(decisions, self.method.places, self.alone, scores.fit, self.known_threshold)
         return decisions
 
-    def follow(self, state: TrackState, steps: Steps, queries: Queries, mode: Mode) -> tuple[Decisions, TrackState]:
-        """Decide each step of a stretch of one walk, going on from `state`."""
+    def follow(
+        self, before: Sequence[TrackState], start: Ints, steps: Steps, queries: Queries, mode: Mode
+    ) -> tuple[Decisions, list[TrackState]]:
+        """Decide each step. Walk `w` goes on from `before[w]` with the steps `start[w]:start[w + 1]`, at least one."""
         tracking = self.live if mode == "live" else self.replay
-        beliefs, decisions, state = self.track(state, steps, self.score(queries), mode, tracking)
+        beliefs, decisions, states = self.track(before, start, steps, self.score(queries), mode, tracking)
         places, fit = self.method.places, beliefs.scores.fit
         calibrate(decisions, places, tracking.confidence, fit, self.known_threshold, beliefs.ceiling)
-        return decisions, state
+        return decisions, states.each()
 
     def score(self, queries: Queries) -> Scores:
         """The method's scores, except that a query with no surveyed emitter is evidence of nothing."""
@@ -58,18 +63,18 @@ class Locator:
         return decide(self.method.places, self.method.estimator, scores, temperature, decoded)
 
     def track(
-        self, state: TrackState, steps: Steps, scores: Scores, mode: Mode, tracking: Tracking
-    ) -> tuple[Beliefs, Decisions, TrackState]:
-        """The beliefs and the uncalibrated decisions of a walk that is scored already."""
+        self, before: Sequence[TrackState], start: Ints, steps: Steps, scores: Scores, mode: Mode, tracking: Tracking
+    ) -> tuple[Beliefs, Decisions, States]:
+        """The beliefs and the uncalibrated decisions of walks that are scored already."""
         places, motion, smoothing, live = self.method.places, self.motion, tracking.smoothing, mode == "live"
-        beliefs, state = advance(places, motion, smoothing, state, steps, scores, live)
-        path = decode(places, motion, smoothing.exponent, steps, scores) if mode == "viterbi" and places.rooms else None
+        (beliefs, states), path = advance(places, motion, smoothing, before, start, steps, scores, live), None
+        if mode == "viterbi" and places.rooms:
+            walks = ((steps.time[a:b], beliefs.fresh[a:b], scores.take(slice(a, b))) for a, b in pairwise(start))
+            path = np.concatenate([decode(places, motion, smoothing.exponent, *walk) for walk in walks])
         decisions = self.decide(beliefs.scores, tracking.confidence.temperature, path)
-        if not motion.area:
-            return beliefs, decisions, state
-        rooms, chances, storey, x, y, spread, known = decisions
-        variance = smoothing.noise * self.alone.variance(spread)
-        states = kalman_filter(state.kalman, steps.time, beliefs.fresh, storey, x, y, variance, motion.speed, live)
-        x, y = states[:, X] + smoothing.lead * states[:, VX], states[:, Y] + smoothing.lead * states[:, VY]
-        decisions = Decisions(rooms, chances, storey, x, y, spread, known)
-        return beliefs, decisions, replace(state, kalman=states[-1].copy())
+        if motion.area:
+            _, _, storey, x, y, spread, _ = decisions
+            seen = steps.time, beliefs.fresh, storey, x, y, smoothing.noise * self.alone.variance(spread)
+            moving = kalman_filter(states.numbers, start, *seen, motion.speed, live)
+            x[:], y[:] = moving[:, X] + smoothing.lead * moving[:, VX], moving[:, Y] + smoothing.lead * moving[:, VY]
+        return beliefs, decisions, states

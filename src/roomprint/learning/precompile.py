@@ -15,8 +15,8 @@ from roomprint.inference.decision import Confidence, calibrate, decide
 from roomprint.methods.auto import Auto
 from roomprint.places import Estimator, Places, Queries, Scores
 from roomprint.tracking import kalman, motion
-from roomprint.tracking.kalman import kalman_filter
-from roomprint.tracking.walk import Steps, TrackState, advance
+from roomprint.tracking.state import TrackState
+from roomprint.tracking.walk import Steps, advance
 
 YOUNG_OBJECTS = 200_000  # between collections of garbage, which at Python's usual rate take an eighth of the compiling
 
@@ -55,13 +55,13 @@ def _score(survey: Scans) -> None:
 
 def _track(survey: Scans) -> None:
     """With scores that are made up, and of the types that a method gives."""
-    places, state, zeros = Places.of(survey, np.arange(2)), TrackState(), np.zeros(2)
+    places, zeros, start = Places.of(survey, np.arange(2)), np.zeros(2), np.array([0, 2])
     scores = Scores(np.zeros((2, 1), np.int32), np.zeros((2, 1)), zeros, zeros)
-    steps = Steps.of(zeros, survey.readings, np.zeros(2, bool))
-    beliefs, _ = advance(places, motion.learn(survey, places, ()), motion.Smoothing(), state, steps, scores, True)
+    steps, moves = Steps.of(zeros, survey.readings, np.zeros(2, bool)), motion.learn(survey, places, ())
+    beliefs, states = advance(places, moves, motion.Smoothing(), [TrackState()], start, steps, scores, True)
     _, _, storey, x, y, spread, _ = decisions = decide(places, Estimator(1), beliefs.scores)
     calibrate(decisions, places, Confidence(), zeros, 0.0)
-    kalman_filter(state.kalman, steps.time, beliefs.fresh, storey, x, y, spread, 1.0, True)
+    kalman.kalman_filter(states.numbers, start, steps.time, beliefs.fresh, storey, x, y, spread, 1.0, True)
 
 
 if __name__ == "__main__":

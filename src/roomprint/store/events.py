@@ -54,7 +54,6 @@ _COUNT = (
 class EventLog:
     def __init__(self, site: Site) -> None:
         self._site, self._database = site.id, site.database
-        self._count = event_counts.c.site == site.id
 
     def append(self, connection: sa.Connection, new: Sequence[PresenceEvent]) -> None:
         """Other writers of the site's events wait from here until the commit, so call it late in the transaction."""
@@ -69,7 +68,7 @@ class EventLog:
 
     def last(self) -> int:
         with self._database.reading() as connection:
-            return connection.scalar(sa.select(event_counts.c.last).where(self._count)) or 0
+            return connection.scalar(sa.select(event_counts.c.last).where(event_counts.c.site == self._site)) or 0
 
     def read(self, selection: Selection, after: int | None, limit: int) -> Page:
         """The first `limit` events after a cursor; or, given none, the latest. Oldest first."""

@@ -69,7 +69,10 @@ class Record:
 
 
 def flatten(readings: ByKind) -> dict[str, float]:
-    return {emitter: level for heard in readings.values() for emitter, level in heard.items()}
+    scan: dict[str, float] = {}
+    for heard in readings.values():
+        scan |= heard
+    return scan
 
 
 def to_scans(readings: Sequence[ByKind], **columns: Any) -> Scans:

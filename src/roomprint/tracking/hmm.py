@@ -9,32 +9,34 @@ settled by s = calm² / (calm² + settling²). It then leaves its room at a lowe
 single scans' belief in that room.
 
 A belief is held as the logarithm of its ratio to the prior: on a few places, its support, and in a last column for all
-other places. Both passes return `Scores` in the method's own units, so that one decision serves scans and walks.
+other places. Both passes answer in the method's own units, so that one decision serves scans and walks.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from roomprint.arrays import Floats, Ints
+from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.jit import kernel, subroutine
 from roomprint.core.rows import filled, greater, lesser, rank
 from roomprint.core.scratch import per_thread
 from roomprint.places import Places, Scores
 from roomprint.tracking.motion import JUMP, LONG_GAP, USUAL_DWELL, Chain, Motion, Smoothing
+from roomprint.tracking.state import BELIEF, ELSEWHERE, MEMORY, States
 from roomprint.tracking.stillness import drift
 from roomprint.tracking.transitions import Scratch, Site, transition_matrix
 
 KEPT = 32  # places carried from one step to the next
 AGREEMENT_RATE = 0.08  # the weight of a new scan in the agreement of a settled device
-CALM, AGREEMENT = range(2)
+CALM, AGREEMENT = range(2)  # in the memory of a state, which goes on with that of `stillness`
 
 
-class Walk(NamedTuple):
-    """The fresh scans of a walk."""
+class Walks(NamedTuple):
+    """Walk `w` has the steps `start[w]:start[w + 1]`."""
 
-    scores: Scores
-    seconds: Floats  # since the scan before
+    start: Ints
+    fresh: Bools  # any other step keeps the belief as it was
+    seconds: Floats  # since the fresh step before
     sketches: Floats  # see `stillness`
 
 
@@ -43,40 +45,32 @@ class _Work(NamedTuple):
 
     held: Ints  # the places that pruning kept
     weight: Floats  # their probabilities
-    column: Floats  # a number for each place of a support, and for all others
-    ratio: Floats  # likewise
+    ratio: Floats  # for each place of a support
     by_room: Floats  # all 0 between steps
     forward: Floats  # T, from the places held to a support
     backward: Floats  # T, from a support to the places held
 
 
 def follow(
-    places: Places, motion: Motion, smoothing: Smoothing, before: Scores, memory: Floats, walk: Walk, live: bool
-) -> tuple[Scores, Floats, Floats]:
-    """Judge each scan of a walk with those before it and, unless `live`, those after it.
+    places: Places, motion: Motion, smoothing: Smoothing, states: States, walks: Walks, scores: Scores, live: bool
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """Judge each scan with those before it in its walk and, unless `live`, those after it; and update the states.
 
-    It goes on from the belief `before` and the `memory`, which is the calm, the agreement and the state of `stillness`.
-    Gives the beliefs, the `_ceiling` before the walk and after each step, and the memory at the end.
+    Gives each step's support, its belief there and elsewhere, and its `_ceiling`.
     """
-    (candidates, score, rest, fit), memory = walk.scores, memory.copy()
-    steps, width = len(rest), candidates.shape[1] + KEPT
-    support, posterior, others = np.empty((steps, width), np.int32), np.empty((steps, width)), np.empty(steps)
-    passes = np.empty((steps, width + 1)), np.empty((steps, width + 1)), np.empty(steps), np.empty(steps + 1)
+    steps, width = len(scores.rest), states.support.shape[1]
+    support = np.empty((steps + 1, width), np.int32)  # the last row is for the state that a walk begins with
+    passes = support, np.empty((steps, width + 1)), np.empty((steps + 1, width + 1)), np.empty(steps)
+    answers = np.empty((steps, width)), np.empty(steps), np.empty(steps)
     # Plain tuples cross into compiled code several times faster than named ones.
-    model = (
-        *_site(places, max(width, before.place.shape[1])),
-        (*motion.rooms,),
-        (*motion.parts,),
-        motion[2:],
-        (*smoothing,),
-    )
-    _follow(model, before[:3], memory, (candidates, score, rest, *walk[1:]), live, passes, support, posterior, others)
-    return Scores(support, posterior, others, fit), passes[-1], memory
+    model = *_site(places, width), (*motion.rooms,), (*motion.parts,), motion[2:], (*smoothing,)
+    _follow(model, *states, (*walks,), scores[:3], live, passes, answers)
+    return support[:-1], *answers
 
 
 @per_thread
 def _site(places: Places, width: int) -> tuple[Any, ...]:
-    columns = np.empty(KEPT, np.int32), np.empty(KEPT), np.empty(width + 1), np.empty(width + 1)
+    columns = np.empty(KEPT, np.int32), np.empty(KEPT), np.empty(width)
     work = *columns, np.zeros(len(places.rooms) + 1), np.empty((KEPT, width)), np.empty((width, KEPT))
     return tuple(Site.of(places)), tuple(Scratch.of(places, width)), work
 
@@ -94,65 +88,77 @@ def _ceiling(p: Smoothing, memory: Floats) -> float:
 
 @kernel
 def _follow(
-    model: Any,
-    before: Any,
-    memory: Floats,
-    walk: Any,
-    live: bool,
-    passes: Any,
-    support: Ints,
-    posterior: Floats,
-    others: Floats,
+    model: Any, states: Floats, supports: Ints, walks: Any, scores: Any, live: bool, passes: Any, answers: Any
 ) -> None:
     site, ends, work, p = Site(*model[0]), Scratch(*model[1]), _Work(*model[2]), Smoothing(*model[6])
-    motion, (candidates, score, rest, seconds, sketches) = Motion(Chain(*model[3]), Chain(*model[4]), *model[5]), walk
-    (evidence, belief, mobility, ceilings), (steps, width), message = passes, support.shape, work.column
-    for c in range(filled(before[0], 0)):
-        message[c] = p.exponent * before[1][0, c]
-    message[-1], ceilings[0] = p.exponent * before[2][0], _ceiling(p, memory)
-    held = _prune(site.prior, before[0], 0, message, work)
-    room = _likeliest_room(site, work, held)
-    for t in range(steps):
-        if seconds[t] > LONG_GAP:
-            held, room = 0, -1
-            for i in range(len(memory)):
-                memory[i] = 0.0
-        size, predictive = _gather(candidates, score, rest, t, work, held, support[t], evidence[t])
-        mobility[t] = USUAL_DWELL / lesser(p.least_dwell + memory[CALM], p.most_dwell)
-        memory[CALM] += lesser(seconds[t], LONG_GAP) / (1 + drift(memory[2:], sketches[t]) ** 4)
-        memory[CALM] *= predictive / (predictive + np.exp(-p.surprise))
-        targets, settled = support[t, :size], memory[CALM] ** 2 / (memory[CALM] ** 2 + p.settling**2)
+    motion, (start, fresh, seconds, sketches) = Motion(Chain(*model[3]), Chain(*model[4]), *model[5]), walks
+    (support, evidence, belief, mobility), (posterior, elsewhere, ceilings), width = passes, answers, supports.shape[1]
+    for w in range(len(states)):
+        memory, last = states[w, MEMORY:BELIEF], len(posterior)
+        for c in range(width):
+            support[last, c], belief[last, c] = supports[w, c], states[w, BELIEF + c]
+        belief[last, width] = states[w, ELSEWHERE]
+        held = _prune(site.prior, support, last, belief[last], work)
+        room = _likeliest_room(site, work, held)
+        for t in range(start[w], start[w + 1]):
+            if fresh[t]:
+                if seconds[t] > LONG_GAP:
+                    held, room = 0, -1
+                    for i in range(len(memory)):
+                        memory[i] = 0.0
+                size, predictive = _gather(scores, t, work, held, support[t], evidence[t])
+                mobility[t] = USUAL_DWELL / lesser(p.least_dwell + memory[CALM], p.most_dwell)
+                targets, settled = support[t, :size], _settle(p, memory, seconds[t], sketches[t], predictive)
 
-        transition_matrix(site, motion, work.held[:held], targets, seconds[t], mobility[t], ends, work.forward)
-        _predict(site, work, held, targets, belief[t])
-        conceded = p.hysteresis * settled * lesser(memory[AGREEMENT] / p.least_agreement, 1.0) ** 2
-        for c in range(size if room >= 0 else 0):
-            belief[t, c] += conceded * (site.room[targets[c]] == room)
-        for c in range(width + 1):
-            belief[t, c] += evidence[t, c] * p.exponent * (1 - p.discount * settled)
-        held = _prune(site.prior, support, t, belief[t], work)
+                transition_matrix(site, motion, work.held[:held], targets, seconds[t], mobility[t], ends, work.forward)
+                _predict(site, work, held, targets, belief[t])
+                conceded = p.hysteresis * settled * lesser(memory[AGREEMENT] / p.least_agreement, 1.0) ** 2
+                for c in range(size if room >= 0 else 0):
+                    belief[t, c] += conceded * (site.room[targets[c]] == room)
+                exponent = p.exponent * (1 - p.discount * settled)
+                for c in range(width + 1):
+                    belief[t, c] += evidence[t, c] * exponent
+                held = _prune(site.prior, support, t, belief[t], work)
 
-        room, left = _likeliest_room(site, work, held), room
-        alone = _belief_in(site, room, targets, evidence[t], p.exponent) if room >= 0 else 1.0
-        rate = 1.0 if room != left else greater(AGREEMENT_RATE, (1 - settled) / 2)
-        memory[AGREEMENT] += (alone - memory[AGREEMENT]) * rate
-        ceilings[t + 1] = _ceiling(p, memory)
-        for c in range(width + 1):
-            evidence[t, c] *= p.exponent * (1 - p.discount * settled)
+                room, left = _likeliest_room(site, work, held), room
+                alone = _belief_in(site, room, targets, evidence[t], p.exponent) if room >= 0 else 1.0
+                rate = 1.0 if room != left else greater(AGREEMENT_RATE, (1 - settled) / 2)
+                memory[AGREEMENT] += (alone - memory[AGREEMENT]) * rate
+                for c in range(width + 1):
+                    evidence[t, c] *= exponent
+            else:
+                for c in range(width + 1):
+                    belief[t, c], evidence[t, c] = belief[last, c], 0.0
+                for c in range(width):
+                    support[t, c] = support[last, c]
+            ceilings[t], last = _ceiling(p, memory), t
+        for c in range(width):
+            supports[w, c], states[w, BELIEF + c] = support[last, c], belief[last, c]
+        states[w, ELSEWHERE] = belief[last, width]
 
-    for t in range(0 if live else steps - 1, 0, -1):
-        held = 0 if seconds[t] > LONG_GAP else _prune(site.prior, support, t, evidence[t], work)
-        origins, message = support[t - 1, : filled(support, t - 1)], evidence[t]
-        transition_matrix(site, motion, origins, work.held[:held], seconds[t], mobility[t], ends, work.backward)
-        _retrodict(site, work, held, origins, message)
-        for c in range(width + 1):
-            belief[t - 1, c] += message[c]
-            evidence[t - 1, c] += message[c]
+        for t in range(start[w] if live else start[w + 1] - 1, start[w], -1):
+            message = evidence[t]
+            if fresh[t]:
+                held = 0 if seconds[t] > LONG_GAP else _prune(site.prior, support, t, message, work)
+                origins = support[t - 1, : filled(support, t - 1)]
+                transition_matrix(site, motion, origins, work.held[:held], seconds[t], mobility[t], ends, work.backward)
+                _retrodict(site, work, held, origins, message)
+            for c in range(width + 1):
+                belief[t - 1, c] += message[c]
+                evidence[t - 1, c] += message[c]
 
-    for t in range(steps):
-        others[t] = belief[t, width] / p.exponent
+    for t in range(len(posterior)):
+        elsewhere[t] = belief[t, width] / p.exponent
         for c in range(width):
             posterior[t, c] = belief[t, c] / p.exponent
+
+
+@subroutine
+def _settle(p: Smoothing, memory: Floats, seconds: float, sketch: Floats, predictive: float) -> Any:
+    """Take a scan into the calm, and give how settled the device is now."""
+    memory[CALM] += lesser(seconds, LONG_GAP) / (1 + drift(memory[2:], sketch) ** 4)
+    memory[CALM] *= predictive / (predictive + np.exp(-p.surprise))
+    return memory[CALM] ** 2 / (memory[CALM] ** 2 + p.settling**2)
 
 
 @subroutine
@@ -181,13 +187,12 @@ def _belief_in(site: Site, room: int, support: Ints, score: Floats, exponent: fl
 
 
 @subroutine
-def _gather(
-    candidates: Ints, score: Floats, rest: Floats, t: int, work: _Work, held: int, support: Ints, evidence: Floats
-) -> tuple[int, float]:
+def _gather(scores: Any, t: int, work: _Work, held: int, support: Ints, evidence: Floats) -> tuple[int, float]:
     """Write a step's support (its candidates and the places held), and the scores there and elsewhere as `evidence`.
 
     Gives its size, and the scan's likelihood under the belief held, against that under its best place.
     """
+    candidates, score, rest = scores
     size, best, predictive, evidence[-1] = filled(candidates, t), rest[t], 0.0, rest[t]
     for c in range(len(support)):
         support[c], evidence[c] = (candidates[t, c], score[t, c]) if c < size else (-1, rest[t])

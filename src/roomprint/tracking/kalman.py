@@ -28,7 +28,8 @@ AT_REST = np.array([-np.inf, -1, 0, 0, 0, 0, 0, 0, 0])
 
 
 def kalman_filter(
-    state: Floats,
+    states: Floats,
+    start: Ints,
     time: Floats,
     fresh: Bools,
     storey: Ints,
@@ -38,17 +39,21 @@ def kalman_filter(
     speed: float,
     live: bool,
 ) -> Floats:
-    """The state at each step (steps x 9), going on from `state`. Unless `live`, later positions smooth it too."""
+    """The state at each step (steps x 9). Unless `live`, later positions smooth it too.
+
+    Walk `w` has the steps `start[w]:start[w + 1]`. It goes on from the beginning of `states[w]`, and updates that.
+    """
     after, before, joined = np.empty((len(time), 9)), np.empty((len(time), 9)), np.empty(len(time), bool)
-    _filter(state, (time, fresh, storey, x, y, variance), float(speed), live, after, before, joined)
+    _filter(states, (start, time, fresh, storey, x, y, variance), float(speed), live, after, before, joined)
     return after
 
 
 @kernel
-def _filter(state: Floats, walk: Any, speed: float, live: bool, after: Floats, before: Floats, joined: Bools) -> None:
-    (time, fresh, storey, x, y, variance), steps, noise = walk, len(after), AGILITY * speed**2
+def _filter(states: Floats, walks: Any, speed: float, live: bool, after: Floats, before: Floats, joined: Bools) -> None:
+    (start, time, fresh, storey, x, y, variance), steps, noise, w = walks, len(after), AGILITY * speed**2, 0
     for t in range(steps):
-        ahead, now = before[t], after[t]
+        w += t == start[w + 1]
+        state, ahead, now = states[w], before[t], after[t]
         seconds = time[t] - state[TIME]
         ahead[X], ahead[Y] = state[X] + seconds * state[VX], state[Y] + seconds * state[VY]
         ahead[VX], ahead[VY], ahead[VV] = state[VX], state[VY], state[VV] + noise * seconds
@@ -69,7 +74,9 @@ def _filter(state: Floats, walk: Any, speed: float, live: bool, after: Floats, b
             now[VV] = ahead[VV] - velocity_gain * ahead[PV]
         else:
             now[X], now[Y], now[VX], now[VY], now[PP], now[PV], now[VV] = x[t], y[t], 0, 0, variance[t], 0, speed**2 / 2
-        state = now
+        for i in range(9):
+            state[i] = now[i]
+        joined[t] &= t > start[w]
 
     for t in range(0 if live else steps - 1, 0, -1):
         if joined[t]:

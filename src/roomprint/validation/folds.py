@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,9 +15,9 @@ from roomprint.inference.locator import Locator, Mode, Tracking
 from roomprint.methods.radiomap import spots
 from roomprint.places import Queries, Scores
 from roomprint.tracking.motion import WALKING_GAP, Smoothing
-from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps, TrackState
+from roomprint.tracking.state import TrackState
+from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
 from roomprint.validation.metrics import FLOOR_HEIGHT
-from roomprint.validation.splits import DAY
 
 SINGLES = 2500  # held-out scans over all folds; more would only cost time
 STEPS, STRETCH = 7500, 100  # held-out steps of walks over all folds, and the longest stretch of one walk
@@ -83,11 +82,9 @@ class Fold:
     def tracked(self, smoothing: Smoothing, mode: Mode) -> "Outcome":
         truth = self.walks.truth
         time = np.where(truth.given("time"), truth.time, ASSUMED_INTERVAL * np.arange(len(truth)))
-        # Stretches are set a day apart, so that each starts afresh.
-        for number, (a, b) in enumerate(pairwise(self.walk_start)):
-            time[a:b] += number * DAY - time[a]
         steps = Steps.of(time, self.walks.recorded.readings, np.zeros(len(truth), bool))
-        beliefs, decisions, _ = self.locator.track(TrackState(), steps, self._walk_scores, mode, Tracking(smoothing))
+        afresh, tracking = [TrackState()] * (len(self.walk_start) - 1), Tracking(smoothing)
+        beliefs, decisions, _ = self.locator.track(afresh, self.walk_start, steps, self._walk_scores, mode, tracking)
         return Outcome(self.locator, self.walks, beliefs.scores, decisions)
 
 

@@ -77,13 +77,13 @@ def test_walking_through_the_rooms_teaches_them(broker, install, wait_for):
 
 
 def test_a_node_that_drops_out_is_no_evidence(broker, install, wait_for, monkeypatch):
-    floor, step, excused = Floor(9, 3), Model.step, []
+    floor, step_all, excused = Floor(9, 3), Model.step_all, []
 
-    def watched_step(model, state, scan, time, device=None, heading=None, offline=()):
-        excused.append(set(offline))
-        return step(model, state, scan, time, device, heading, offline)
+    def watched(model, steps):
+        excused.extend(set(step.offline) for step in steps)
+        return step_all(model, steps)
 
-    monkeypatch.setattr(Model, "step", watched_step)
+    monkeypatch.setattr(Model, "step_all", watched)
     server, home, nodes = install(floor, ["watch"])
     failing = broker.client(will=("espresense/rooms/room_4/status", "offline"))
     wait_for(lambda: floor.report(nodes, "watch", "room_4") or home.get("occupancy")["rooms"]["room_4"])

@@ -8,7 +8,7 @@ from fastapi.dependencies.models import Dependant
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from roomprint.core.errors import RoomprintError
 from roomprint.server.auditing import auditor_of
@@ -48,8 +48,19 @@ class KeyedRoute(APIRoute):
             raise Refused(401, "Send a key, in the header `Authorization: Bearer KEY`.")
         return secret
 
+    def answering(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def answer(request: Request) -> Response:
+            parsed = _Parsed(request, await read_body(request)) if self.body_field else None
+            response = await handle(parsed or request)
+            await auditor_of(request).answered(self.name, request, parsed and await parsed.json(), response)
+            return response
+
+        return answer
+
     def get_route_handler(self) -> Handler:
-        handle, known = super().get_route_handler(), set(_parameters(self.dependant))
+        handle, known = self.answering(), set(_parameters(self.dependant))
 
         async def guarded(request: Request) -> Response:
             try:
@@ -59,10 +70,7 @@ class KeyedRoute(APIRoute):
                 if request.scope["query_string"] and (unknown := request.query_params.keys() - known):
                     takes = ", ".join(sorted(known)) or "none"
                     raise RoomprintError(f"There is no parameter {min(unknown)!r:.40} here. This route takes: {takes}.")
-                parsed = _Parsed(request, await read_body(request)) if self.body_field else None
-                response = await handle(parsed or request)
-                await auditor_of(request).answered(self.name, request, parsed and await parsed.json(), response)
-                return response
+                return await handle(request)
             except RequestValidationError as error:
                 status, message, headers = 422, explain(error.errors()), dict[str, str]()
             except RoomprintError as error:
@@ -73,6 +81,25 @@ class KeyedRoute(APIRoute):
             return JSONResponse({"detail": message}, status, headers)
 
         return guarded
+
+
+class BusyRoute(KeyedRoute):
+    """Calls an endpoint of `request`, `site` and `body` directly. FastAPI's way takes longer than locating a scan."""
+
+    def answering(self) -> Handler:
+        body = TypeAdapter[Any](self.endpoint.__annotations__["body"])
+
+        async def answer(request: Request) -> Response:
+            if not (content := await read_body(request)):
+                raise RequestValidationError([{"type": "missing", "loc": ()}])
+            try:
+                given = body.validate_python(parse(content))
+            except ValidationError as error:
+                raise RequestValidationError(error.errors()) from error
+            reply = await self.endpoint(request, request.path_params["site"], given)
+            return Response(reply.model_dump_json(), media_type="application/json")
+
+        return answer
 
 
 def _parameters(dependant: Dependant) -> Iterator[str]:

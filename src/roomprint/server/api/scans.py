@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Body, Query, Request
 
-from roomprint.server.api.base import Admin, SiteName, keyed_router
+from roomprint.server.api.base import Admin, BusyRoute, SiteName, keyed_router
 from roomprint.server.api.earth import to_metres
 from roomprint.server.api.schemas.base import FixState
 from roomprint.server.api.schemas.scans import NewScans, PastScan, Submitted
@@ -21,10 +21,9 @@ from roomprint.store.values import Name
 router = keyed_router("scans")
 
 
-@router.post("/scans")
 async def submit_scans(request: Request, site: SiteName, body: Annotated[NewScans, Body()]) -> Submitted:
     """Store and locate one scan, or a list. All are on disk when the reply comes, or none is. Needs scan."""
-    access = await enter(hub_of(request), request.scope["key"], site)  # a dependency would slow the busiest route
+    access = await enter(hub_of(request), request.scope["key"], site)
     access.require_any("scan")
     scans = body if isinstance(body, list) else [body]
     await to_metres(access, scans)
@@ -43,6 +42,9 @@ async def submit_scans(request: Request, site: SiteName, body: Annotated[NewScan
         fixes=[FixState.of(receipt.fix) for receipt in receipts] if access.key.has("read") else None,
         advice=_advice(access, records, receipts),
     )
+
+
+router.add_api_route("/scans", submit_scans, methods=["POST"], route_class_override=BusyRoute)
 
 
 @router.get("/scans")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from roomprint.core.fix import Fix
-from roomprint.model import Model, TrackState
+from roomprint.model import Model, Step, TrackState
 from roomprint.server.live import lessons
 from roomprint.server.live.events import Event
 from roomprint.server.live.presence import Presence, overdue
@@ -31,6 +31,19 @@ class Receipt(NamedTuple):
     new: bool = True  # not a retry
     learned: bool = False
     late: bool = False
+
+
+class _Admitted(NamedTuple):
+    """A scan that is no retry, before it is located."""
+
+    row: int
+    device: Device
+    record: Record
+    digest: int
+    taken: float
+    time: float  # under which it is filed
+    late: bool
+    step: Step | None  # None if it says nothing of where the device is
 
 
 class Intake:
@@ -61,11 +74,19 @@ class Intake:
         self._version, self._trail = trail.current(self._connection, self._site.id)  # no edit passes the devices' locks
         times = [record.time if record.time and plausible(record.time, self._now) else self._now for record in records]
         receipts = [Receipt(time, Fix(False), new=False) for time in times]
+        # Scans are located together, up to one that must wait for its device's scan before.
+        waiting: dict[str, _Admitted] = {}
         for row in sorted(range(len(records)), key=times.__getitem__):
             record = records[row]
             if (device := presence.devices.find(record.device)) and (device.enrolled or not record.only_enrolled):
                 record.device = device.name
-                receipts[row] = self._take(presence, device, record)
+                if device.name in waiting:
+                    self._finish(presence, waiting, receipts)
+                if isinstance(outcome := self._admit(presence, row, device, record), Receipt):
+                    receipts[row] = outcome
+                else:
+                    waiting[device.name] = outcome
+        self._finish(presence, waiting, receipts)
         self._store()
         return receipts, presence.record()
 
@@ -74,7 +95,7 @@ class Intake:
         self._site.survey.insert(self._connection, self._surveyed)
         self._scans, self._surveyed = [], []
 
-    def _take(self, presence: Presence, device: Device, record: Record) -> Receipt:
+    def _admit(self, presence: Presence, row: int, device: Device, record: Record) -> _Admitted | Receipt:
         digest, clock, taken = record.digest(), device.clock, None
         if record.time and not record.only_enrolled:  # a time by the device's own clock
             if record.time > EARLIEST:
@@ -90,12 +111,23 @@ class Intake:
         taken = taken or max(self._now, device.seen or 0)
         late = device.seen is not None and taken < device.seen
         time = taken if late else presence.time_of(device, taken)
+        step = None
+        if late or not self._says_nothing(device, record):
+            step = _step(None if late else self._state(device, record, time), record, time)
+        return _Admitted(row, device, record, digest, taken, time, late, step)
+
+    def _finish(self, presence: Presence, waiting: dict[str, _Admitted], receipts: list[Receipt]) -> None:
+        located = iter(self._locate([scan.step for scan in waiting.values() if scan.step]))
+        for scan in waiting.values():
+            receipts[scan.row] = self._take(presence, scan, *(next(located) if scan.step else (None, scan.device.fix)))
+        waiting.clear()
+
+    def _take(self, presence: Presence, scan: _Admitted, state: TrackState | None, fix: Fix | None) -> Receipt:
+        _, device, record, digest, taken, time, late, step = scan
         if late:
-            presence.see_late(device, fix := self._locate_alone(record), taken)
-        elif self._says_nothing(device, record):
-            fix = device.fix
-        else:
-            fix = self._follow(device, record, time)
+            presence.see_late(device, fix, taken)
+        elif step:
+            device.model, device.track = self._model.id if self._model else None, state.to_bytes() if state else None
             presence.see(device, Record(record.device, record.time, record.readings, record.label), fix, taken)
             device.digest, device.heard = digest, sum(map(len, record.readings.values()))
             device.by_receivers = record.only_enrolled
@@ -130,32 +162,32 @@ class Intake:
         return fix is not None and not fix.known and not overdue(device, self._settings, self._now)
 
     def _locate_alone(self, record: Record) -> Fix | None:
-        return self._step(None, record, 0.0)[1]
+        return self._locate([_step(None, record, 0.0)])[0][1]
 
-    def _follow(self, device: Device, record: Record, time: float) -> Fix | None:
-        model = self._model.id if self._model else None
+    def _state(self, device: Device, record: Record, time: float) -> TrackState | None:
+        """From which the device's track goes on."""
         state = None
-        if device.model == model:
+        if device.model == (self._model.id if self._model else None):
             state = TrackState.from_bytes(device.track) if device.track else None
         elif device.time and self._rebuilds < REBUILDS:
             self._rebuilds += 1
             for old in reversed(self._history.newest(self._connection, device.name, REBUILT_FROM)):
-                state, _ = self._step(state, replace(record, readings=old.readings, heading=None), old.time)
-        if state and state.time > time:  # its scans were filed under a clock that was ahead
-            state = None
-        state, fix = self._step(state, record, time)
-        device.model, device.track = model, state.to_bytes() if state else None
-        return fix
+                [(state, _)] = self._locate(
+                    [_step(state, replace(record, readings=old.readings, heading=None), old.time)]
+                )
+        return None if state and state.time > time else state  # if its scans were filed under a clock that was ahead
 
-    def _step(self, state: TrackState | None, record: Record, time: float) -> tuple[TrackState | None, Fix | None]:
+    def _locate(self, steps: list[Step]) -> list[tuple[TrackState | None, Fix | None]]:
         if self._model is None:
-            return None, None
+            return [(None, None)] * len(steps)
         try:
-            state, fix = self._model.step(state, record.scan, time, record.device, record.heading, record.offline)
+            located = self._model.step_all(steps)
         except Exception:  # a fault in locating must not lose this scan, nor the others in its transaction
+            if len(steps) > 1:
+                return [self._locate([step])[0] for step in steps]
             log.exception("Could not locate a scan on site %s.", self._site.name)
-            return None, Fix(False)
-        return state, self._trail.fix(fix, self._fitted_on)
+            return [(None, Fix(False))]
+        return [(state, self._trail.fix(fix, self._fitted_on)) for state, fix in located]
 
     def _learn(self, device: Device, record: Record, taken: float, time: float, digest: int) -> bool:
         if not any(record.readings.values()):
@@ -187,3 +219,7 @@ class Intake:
             id = self._site.survey.open_session(self._connection, device.name)
         device.sessions = (*opened.values(), OpenSession(id, record.stay, time, content))[-OPEN_SESSIONS:]
         return id
+
+
+def _step(state: TrackState | None, record: Record, time: float) -> Step:
+    return Step(state, record.scan, time, record.device, record.heading, record.offline)

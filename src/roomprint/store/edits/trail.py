@@ -32,6 +32,8 @@ class Trail(BaseModel, frozen=True):
 
     def fix(self, fix: Fix | None, version: int) -> Fix | None:
         """A fix of that version, as it would be now."""
+        if not (self.steps or self.forgotten):
+            return fix
         moves = [step.move for step in self.steps if step.version > version]
         forgotten = {room for room, since in self.forgotten.items() if since > version}
         if fix is None or not (moves or forgotten):
