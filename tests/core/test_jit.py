@@ -14,5 +14,5 @@ def test_an_edit_to_a_kernel_in_another_file_is_noticed(tmp_path):
 
 def test_a_kernel_is_cached_once_it_has_run(tmp_path):
     (tmp_path / "mine.py").write_text("from roomprint.core.jit import *\n@kernel\ndef one(): return 1")
-    command = [sys.executable, "-c", "from mine import *; print(is_cached(one), one(), is_cached(one))"]
+    command = [sys.executable, "-c", "import mine; from mine import *; print(is_cached(mine), one(), is_cached(mine))"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True).split() == ["False", "1", "True"]

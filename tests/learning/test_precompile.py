@@ -10,9 +10,8 @@ def compiled():
     return {(k, len(k.signatures)) for k in gc.get_objects() if type(k) is numba.core.registry.CPUDispatcher
             and k.__module__.startswith("roomprint")}
 
-precompile.is_cached = lambda kernel: False
-precompile.precompile()
-precompile._track(precompile._survey())
+for part in precompile.PARTS:
+    precompile.compile_part(part)
 ahead = compiled()
 building = Building(3, 30)
 roomprint.fit(building.survey(2, 3)).track(building.walk(5))

@@ -44,28 +44,29 @@ def demo(
     if save and save.exists() and any(save.iterdir()):
         raise RoomprintError(f"{save} is not empty, and a real survey there could be overwritten. Name a new folder.")
 
-    from roomprint import formats, reports
-    from roomprint.core.files import replacing
-    from roomprint.learning.precompile import precompile
-    from roomprint.reports import summary
-    from roomprint.reports.picture import walk_picture
-    from roomprint.simulation import PHONES, Building
+    from roomprint.learning.precompile import precompiling
 
-    building = Building(rooms, EMITTERS_PER_ROOM * rooms, seed=seed)
-    phones = [phone for phone in PHONES if phone != STRANGER]
-    survey = building.survey(sessions=len(phones), points=6, scans=5, devices=phones)
-    walk = building.walk(240, STRANGER, stay=16)
-    print(
-        f"All data here is simulated: a building of {rooms} rooms and {len(building.emitters)} emitters.\n"
-        f"{len(phones)} different phones survey it in {len(survey):,} scans. Then another one walks through it."
-    )
-    if save:
-        save.mkdir(parents=True, exist_ok=True)
-        formats.write_scans(survey, save / "survey.csv")
-        formats.write_scans(walk, save / "walk.csv")
-        formats.write_layout(building.layout, save / "layout.toml")
-    log.info("Fitting and tracking. The first run on a computer also compiles, and takes longer.")
-    precompile()
+    with precompiling():
+        from roomprint import formats, reports
+        from roomprint.core.files import replacing
+        from roomprint.reports import summary
+        from roomprint.reports.picture import walk_picture
+        from roomprint.simulation import PHONES, Building
+
+        building = Building(rooms, EMITTERS_PER_ROOM * rooms, seed=seed)
+        phones = [phone for phone in PHONES if phone != STRANGER]
+        survey = building.survey(sessions=len(phones), points=6, scans=5, devices=phones)
+        walk = building.walk(240, STRANGER, stay=16)
+        print(
+            f"All data here is simulated: a building of {rooms} rooms and {len(building.emitters)} emitters.\n"
+            f"{len(phones)} different phones survey it in {len(survey):,} scans. Then another one walks through it."
+        )
+        if save:
+            save.mkdir(parents=True, exist_ok=True)
+            formats.write_scans(survey, save / "survey.csv")
+            formats.write_scans(walk, save / "walk.csv")
+            formats.write_layout(building.layout, save / "layout.toml")
+        log.info("Fitting and tracking. The first run on a computer also compiles, and takes longer.")
     result = reports.evaluate(survey, walk, layout=building.layout, modes=("alone", "live", "replay"))
     how = ("each scan alone", "tracked live", "replayed afterwards")
     shown = ("accuracy", "mean", "p90")

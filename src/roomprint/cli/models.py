@@ -58,16 +58,16 @@ def fit(
     from roomprint import formats
     from roomprint.cluster import on_cluster
     from roomprint.learning import fitting
-    from roomprint.learning.precompile import precompile
+    from roomprint.learning.precompile import precompiling
     from roomprint.methods.choice import choose
 
     check_output(output, *(survey or ()), layout, calibration)
     check_model_output(output)
     chosen: dict[str, Any] = parse_settings(settings)
     choose(method, chosen)  # a mistake shows before the survey is read
-    scans = formats.read(*survey, **read_options(reading)) if survey else None
-    walk = formats.read(calibration, **read_options(reading)) if calibration else None
-    precompile(method)
+    with precompiling(wait=method == "auto"):
+        scans = formats.read(*survey, **read_options(reading)) if survey else None
+        walk = formats.read(calibration, **read_options(reading)) if calibration else None
     with on_cluster(cluster):
         model = fitting.fit(scans, method=method, layout=layout, calibration=walk, reference=reference, **chosen)
     model.save(output)

@@ -43,6 +43,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the server: the HTTP API, FIND3's protocol, MQTT and the web page."""
+    from roomprint.learning.precompile import precompile, precompiling
     from roomprint.server import running
     from roomprint.server.addon import Supervisor
 
@@ -59,4 +60,7 @@ def serve(
         host, port, rate, tls_certificate, tls_key, mqtt, password, mqtt_site, find3_topics, announce, added_on
     )
     with open_store(data, database) as store:
-        running.serve(store, options)
+        if any(site.fitted for site in store.sites()):
+            precompile()
+        with precompiling(idle=True, wait=False):  # for the first model
+            running.serve(store, options)

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.extending import is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,12 +45,24 @@ def _compiled(function: Function, **options: bool) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile only as a part of the kernels that call it, which is quicker. Called from Python, it stays Python."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(pipeline_class=_PartCompiler, **_OPTIONS)(function))
 
 
-def is_cached(compiled: Any) -> bool:
-    """Whether this kernel, as its source is now, has been compiled on this computer."""
-    return any(Path(compiled.stats.cache_path).glob(f"*.{compiled.py_func.__qualname__}-*.nbi"))
+class _Part(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        """Left to the kernel that it becomes a part of. Optimising twice only takes longer."""
+
+
+class _PartCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+def is_cached(module: ModuleType) -> bool:
+    """Whether the module's kernels, as their source is now, have been compiled on this computer."""
+    kernels = [value for value in vars(module).values() if is_jitted(value)]
+    return all(any(Path(k.stats.cache_path).glob(f"*.{k.py_func.__qualname__}-*.nbi")) for k in kernels)
 
 
 @cache

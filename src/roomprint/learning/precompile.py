@@ -1,52 +1,21 @@
-"""Compiling for the first run: the kernels that score here, and those that decide and track in a second process."""
+"""Compiling for the first run on two cores, and while the command scans, reads or serves."""
 
 import gc
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
 from roomprint.core.jit import is_cached
 from roomprint.core.scans import Scans
 from roomprint.inference.decision import Confidence, calibrate, decide
-from roomprint.methods.auto import Auto
+from roomprint.methods.auto import Auto, fusion
 from roomprint.places import Estimator, Places, Queries, Scores
 from roomprint.tracking import kalman, motion
 from roomprint.tracking.state import TrackState
 from roomprint.tracking.walk import Steps, advance
-
-YOUNG_OBJECTS = 200_000  # between collections of garbage, which at Python's usual rate take an eighth of the compiling
-
-
-def precompile(method: str = "auto") -> None:
-    """Do nothing once the kernels are cached. Whatever the second process fails to compile is compiled on first use."""
-    if method != "auto" or is_cached(kalman._filter) or os.cpu_count() == 1:
-        return
-    # -P, so that no file in the user's folder is taken for a module.
-    command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as helper, _collecting_rarely():
-        try:
-            _score(_survey())
-            helper.wait()
-        finally:
-            helper.kill()
-
-
-@contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    usual = gc.get_threshold()
-    gc.set_threshold(YOUNG_OBJECTS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-def _survey() -> Scans:
-    return Scans.from_dicts([{"a": -50.0, "b": -70.0}, {"a": -70.0, "b": -50.0}], x=[0.0, 5.0], y=[0.0, 0.0])
 
 
 def _score(survey: Scans) -> None:
@@ -64,6 +33,45 @@ def _track(survey: Scans) -> None:
     kalman.kalman_filter(states.numbers, start, steps.time, beliefs.fresh, storey, x, y, spread, 1.0, True)
 
 
+PARTS = {"score": (_score, fusion), "track": (_track, kalman)}  # each with the module whose kernel it compiles last
+
+
+@contextmanager
+def precompiling(idle: bool = False, wait: bool = True) -> Iterator[None]:
+    """Have the default method's kernels compiled when the block ends, or without `wait`, as many as are by then.
+
+    Other processes do that meanwhile, and unless the block leaves this one `idle`, it then does a part itself.
+    """
+    parts = [part for part, (_, last) in PARTS.items() if not is_cached(last)]
+    own, helpers, quiet = [] if idle else parts[:1], [], subprocess.DEVNULL
+    with ExitStack() as stack:
+        for part in parts[len(own) :]:
+            command = [sys.executable, "-P", "-m", __name__, part]  # -P: imports nothing from the current folder
+            helpers.append(stack.enter_context(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)))
+            stack.callback(helpers[-1].kill)
+        yield
+        if wait:
+            for part in own:
+                compile_part(part)
+            for helper in helpers:
+                helper.wait()  # what it fails to compile is compiled on first use
+
+
+def precompile() -> None:
+    with precompiling():
+        pass
+
+
+def compile_part(part: str) -> None:
+    survey = Scans.from_dicts([{"a": -50.0, "b": -70.0}, {"a": -70.0, "b": -50.0}], x=[0.0, 5.0], y=[0.0, 0.0])
+    usual = gc.get_threshold()
+    gc.set_threshold(0)  # collecting would take an eighth of the time
+    try:
+        PARTS[part][0](survey)
+    finally:
+        gc.freeze()
+        gc.set_threshold(*usual)
+
+
 if __name__ == "__main__":
-    with _collecting_rarely():
-        _track(_survey())
+    compile_part(sys.argv[1])

@@ -39,12 +39,9 @@ def ready_model(site: "Site") -> "Model":
     """A model of the survey as it is now, with its kernels compiled, or loaded from their cache."""
     from roomprint.learning.sites import fresh_model
 
-    if (status := site.status()).stale:
-        from roomprint.learning.precompile import precompile
-
+    if site.status().stale:
         gc.enable()  # fitting does make garbage
-        log.info("Updating the model. The first time also compiles it, which takes a while.")
-        precompile(status.settings.method)
+        log.info("Updating the model.")
     if (model := fresh_model(site)) is None:
         raise RoomprintError(NOTHING_LEARNED)
     model.warm_up()

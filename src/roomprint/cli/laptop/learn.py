@@ -33,6 +33,7 @@ def learn(
 ) -> None:
     """Learn the room that you are in. Ctrl-C stops early and keeps the scans."""
     from roomprint.core.readings import ENOUGH_SCANS
+    from roomprint.learning.precompile import precompiling
     from roomprint.scanner import Scanner
     from roomprint.store import Store
     from roomprint.store.records import to_scans
@@ -48,17 +49,18 @@ def learn(
         )
         log.info("Learning %s. Move slowly around the room.", room)
         session, saved = site.survey.start(device), 0
-        try:
-            for _, heard in zip(progress(range(scans or ENOUGH_SCANS), "Scanning"), fresh, strict=False):
-                site.survey.add(session, to_scans([heard], room=room, time=time.time()))
-                saved += 1
-        except KeyboardInterrupt:
-            log.info("Stopped.")
-        except RoomprintError as error:
-            raise RoomprintError(f"{error} Scans saved before that: {saved}." if saved else str(error)) from error
-        if not saved:
-            raise RoomprintError(f"No fresh scan came, so nothing was learned for {room}. Try again.")
-        log.info("Saved %s of %s.", count(saved, "scan"), room)
+        with precompiling(idle=True):
+            try:
+                for _, heard in zip(progress(range(scans or ENOUGH_SCANS), "Scanning"), fresh, strict=False):
+                    site.survey.add(session, to_scans([heard], room=room, time=time.time()))
+                    saved += 1
+            except KeyboardInterrupt:
+                log.info("Stopped.")
+            except RoomprintError as error:
+                raise RoomprintError(f"{error} Scans saved before that: {saved}." if saved else str(error)) from error
+            if not saved:
+                raise RoomprintError(f"No fresh scan came, so nothing was learned for {room}. Try again.")
+            log.info("Saved %s of %s.", count(saved, "scan"), room)
         site.survey.purge(time.time())
         _report(ready_model(site), room)
 

@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from roomprint.core.layout import Emitter, Layout
+from roomprint.learning.precompile import precompile
 from roomprint.learning.sites import refit
 from roomprint.server.live.hub import Hub
 from roomprint.server.running import Options, serve
@@ -92,6 +93,7 @@ def serve_demo(host: str, port: int) -> None:
     log.info("All data here is simulated. Learning the office; the first run on a computer also compiles.")
     with tempfile.TemporaryDirectory(prefix="roomprint-demo-") as folder, Store(folder) as store:
         office = Office()
+        precompile()
         office.teach(store)
         log.info("In %d s an access point is replaced. Health shows it go, and the model heal.", REPLACED_AFTER)
         serve(store, Options(host, port), office.walk)
