@@ -46,6 +46,7 @@ def seconds(*jobs: tuple[Callable[[Any], object], Sequence[Any]]) -> np.ndarray:
     """The median time of a call, for each function on its inputs. They take turns, so that both meet the same load."""
 
     def once(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+        time.sleep(0.05)  # OpenMP's threads spin for a while after their work, and would take a core from the next job
         start = time.perf_counter()
         for each in inputs:
             function(each)

@@ -135,7 +135,9 @@ def _shortlist(
             signal[i] = share[i] * powed(dbm[i])
         own = _scale(start, emitter, signal, blocks.kinds, q)
         count = list_distances(SORENSEN, blocks, start, emitter, signal, q, own)
-        found, size = _choose(blocks.listed, count, p.examples, selection, nearest, q), np.uint64(0)
+        found, size = select(blocks.listed, count, p.examples, selection), np.uint64(0)
+        for rank in range(p.examples):
+            nearest[q, rank] = selection[LABEL, rank] if rank < found else -1
         for rank in range(found):
             weights[example_place[nearest[q, rank]]] += 1 / (rank + p.rank_offset)
         for rank in range(found):
@@ -145,14 +147,8 @@ def _shortlist(
                 for n in span(first, place):
                     before, touched[size] = support[neighbour[n]], neighbour[n]
                     support[neighbour[n]], size = before + weight * closeness[n], size + np.uint64(before == 0)
-        for c in range(size):
-            listed[VALUE, c], listed[LABEL, c], support[touched[c]] = -support[touched[c]], touched[c], 0
-        _choose(listed, signed(size), p.places, selection, places, q)
-
-
-@subroutine
-def _choose(listed: Floats, count: int, wanted: int, selection: Floats, chosen: Ints, q: int) -> int:
-    found = select(listed, count, wanted, selection)
-    for c in range(chosen.shape[1]):
-        chosen[q, c] = selection[LABEL, c] if c < found else -1
-    return found
+        for c in range(size):  # of equals, the one by a nearer example wins
+            listed[VALUE, c], listed[LABEL, c], support[touched[c]] = -support[touched[c]], c, 0
+        found = select(listed, signed(size), p.places, selection)
+        for c in range(places.shape[1]):
+            places[q, c] = touched[np.uint32(selection[LABEL, c])] if c < found else -1
