@@ -28,7 +28,7 @@ def _auto(old: Header) -> Header:
     return {
         "places": old["places"],
         "division": {},
-        "candidates": {"parameters": {"examples": old["nearest"]}}
+        "candidates": {"parameters": {"examples": old["nearest"], "places": 48}}
         | {key: old[key] for key in ("index", "example_place", "neighbours")},
         "map": {"parameters": {}, "radio_map": radio_map},
         "kernel": {"parameters": {"ridge": old["ridge"], "bandwidth": old["bump"]}, "class_weight": old["say"]}

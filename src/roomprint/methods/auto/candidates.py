@@ -24,7 +24,7 @@ ABSENT = len(KINDS)  # as an emitter's kind: it is down, so its silence is no ev
 
 class Retrieval(NamedTuple):
     examples: int  # the nearest that are fetched; with the scan they fill whole vectors
-    places: int = 48  # the candidates; more change no answer
+    places: int = 64  # the candidates; more gain next to nothing
     rank_offset: float = 3.0  # the example of rank r weighs 1 / (r + this)
     room_support: float = 0.05  # to the other parts of its room; its own place gets 1, a neighbour (1 + d²)⁻²
 
