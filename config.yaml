@@ -9,6 +9,8 @@ arch:
 ingress: true
 ingress_port: 8003
 ingress_stream: true
+# Only to ask who the administrators are: nobody else may use the page.
+homeassistant_api: true
 panel_icon: mdi:floor-plan
 ports:
   8003/tcp: null

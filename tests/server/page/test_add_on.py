@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing, contextmanager, suppress
+from email.policy import HTTP
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from runpy import run_path
@@ -15,9 +16,15 @@ from runpy import run_path
 import httpx
 import pytest
 from playwright.sync_api import expect
+from websockets.server import ServerProtocol
 
 ROOT = Path(__file__).parents[3]
 SUPERVISOR, TOKEN, PREFIX = "127.0.0.2", "the-add-ons-token", "/api/hassio_ingress/secret"
+USERS = [
+    {"id": "anna", "is_owner": False, "is_active": True, "group_ids": ["system-admin"]},
+    {"id": "former", "is_owner": False, "is_active": False, "group_ids": ["system-admin"]},
+    {"id": "guest", "is_owner": False, "is_active": True, "group_ids": ["system-users"]},
+]
 
 broker = run_path(ROOT / "tests/server/mqtt/conftest.py")["broker"]
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
@@ -31,6 +38,8 @@ class Supervisor(BaseHTTPRequestHandler):
         if self.path.startswith(PREFIX):
             with suppress(OSError, http.client.HTTPException):
                 self.pass_on(body)
+        elif self.path == "/core/websocket" and self.server.core_runs:
+            self.list_users()
         elif self.path in ("/", "/favicon.ico"):
             self.reply(200, "text/html", f'<iframe src="{PREFIX}/" width="1200" height="760"></iframe>')
         elif self.headers["Authorization"] != f"Bearer {TOKEN}":
@@ -45,6 +54,7 @@ class Supervisor(BaseHTTPRequestHandler):
     def pass_on(self, body):
         with closing(http.client.HTTPConnection("127.0.0.1", self.server.add_on, source_address=(SUPERVISOR, 0))) as to:
             headers = {**self.headers, "X-Ingress-Path": PREFIX, "X-Forwarded-For": "192.0.2.7"}
+            headers |= {"X-Remote-User-Id": self.server.user} if self.server.user else {}
             to.request(self.command, self.path.removeprefix(PREFIX), body, headers)
             reply = to.getresponse()
             self.send_response(reply.status)
@@ -54,6 +64,21 @@ class Supervisor(BaseHTTPRequestHandler):
             self.end_headers()
             while chunk := reply.read1():
                 self.wfile.write(chunk)
+
+    def list_users(self):
+        core = ServerProtocol()
+
+        def say(**message):
+            core.send_text(json.dumps(message).encode())
+            self.wfile.write(b"".join(core.data_to_send()))
+            core.receive_data(self.rfile.read1())
+            return core.events_received()[0].data
+
+        core.receive_data(self.raw_requestline + self.headers.as_bytes(policy=HTTP))
+        core.send_response(core.accept(core.events_received()[0]))
+        assert json.loads(say(type="auth_required")) == {"type": "auth", "access_token": TOKEN}
+        assert json.loads(say(type="auth_ok")) == {"id": 1, "type": "config/auth/list"}
+        say(id=1, type="result", success=True, result=USERS)
 
     def reply(self, status, kind, text):
         self.send_response(status)
@@ -69,6 +94,7 @@ class Supervisor(BaseHTTPRequestHandler):
 def supervisor():
     with ThreadingHTTPServer((SUPERVISOR, 0), Supervisor) as running:
         running.url, running.discovered = f"http://{SUPERVISOR}:{running.server_port}", []
+        running.user, running.core_runs = "anna", True
         running.answers = {
             "/info": {"hostname": "homeassistant"},
             "/addons/self/info": {"hostname": "127.0.0.1", "network": {"8003/tcp": None}},
@@ -114,6 +140,12 @@ def test_the_add_on(supervisor, add_on, broker, visitor, wait_for):
         assert direct.get("/v1/me", headers=as_ingress).status_code == 401
         assert "frame-ancestors 'none'" in direct.get("/").headers["content-security-policy"]
         assert httpx.get(f"{supervisor.url}{PREFIX}/v1/me", trust_env=False).status_code == 401
+        refused = [(user, True, 403) for user in ("guest", "former", None)]
+        for user, core_runs, status in ("anna", False, 503), ("anna", True, 200), *refused:
+            supervisor.user, supervisor.core_runs = user, core_runs
+            reply = httpx.get(f"{supervisor.url}{PREFIX}/v1/me", headers=as_ingress, trust_env=False)
+            assert reply.status_code == status
+        supervisor.user = "anna"
 
     login = {"username": "house", "password": broker.password}
     supervisor.answers["/services/mqtt"] = {"host": "127.0.0.1", "port": broker.port, "ssl": False} | login
