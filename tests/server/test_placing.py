@@ -16,7 +16,7 @@ def test_receivers_follow_their_areas_unless_the_owner_has_said_otherwise(empty)
     assert places(empty) == {"a": "Attic", "b": "Pantry", "c": "Hall", "e": "Attic"}
 
 
-def test_a_surveyed_site_places_nothing_by_itself(home):
+def test_a_site_that_began_with_a_survey_places_nothing_by_itself(home):
     place(home.store, {"a": "Kitchen"})
     assert (places(home), home.get("model")["state"]) == ({}, "ready")
 
@@ -44,3 +44,10 @@ def test_placed_receivers_answer_and_a_first_lesson_loses_no_room(empty, flat):
     empty.call("POST", "scans", [{"device": "teacher", "room": "hall", "wifi": heard("hall")} for _ in range(20)])
     assert answers() == list(flat.rooms)
     assert empty.get("model/check")["accuracy"] is None
+
+
+def test_a_lesson_does_not_end_the_following(empty, flat):
+    place(empty.store, {"a": "Kitchen", "b": "Den"})
+    empty.call("POST", "scans", [{"device": "teacher", "room": "hall", "wifi": flat.scan("hall")}])
+    place(empty.store, {"a": "Attic", "b": None, "c": "HALL", "d": "Bathroom"})
+    assert places(empty) == {"a": "Attic", "c": "hall", "d": "Bathroom"}

@@ -1,4 +1,4 @@
-"""Until a site has a survey, each fixed receiver is placed in the room that it names, so that it answers at once."""
+"""Each fixed receiver is placed in the room that it names, so that a site answers with no survey."""
 
 import asyncio
 from collections.abc import Mapping
@@ -28,9 +28,9 @@ class Placer:
 
 def place(site: Site, areas: Mapping[str, str | None]) -> None:
     """Follow each area that is new, has changed or is gone. What the owner has placed, or taken out, stays so."""
-    if site.survey.sessions():
-        return
     notes, places = Emitters(site).all(), {emitter.id: emitter for emitter in site.layout().emitters}
+    if site.survey.sessions() and not any(note.area for note in notes.values()):
+        return  # it began with a survey, whose rooms need not have the receivers' names
     before = {id: notes.get(id, Note()).area for id in areas}
     changed = {id: area for id, area in areas.items() if area != before[id]}
     if rooms := {id: area for id, area in changed.items() if _untouched(places.get(id), before[id])}:
