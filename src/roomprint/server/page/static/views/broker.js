@@ -7,9 +7,10 @@ import { keepLoaded } from "../core/loading.js";
 import { button, callout, checkbox, field, row, textInput } from "../core/widgets.js";
 
 const ORIGINS = { options: "Set when the server was started.", supervisor: "Found through Home Assistant." };
+const PARTS = /^(\w+:\/\/)?(?:([^?]*)@)?(.*)$/; // of an address: scheme, user, and the rest
 
 export function brokerPanel(site, signal) {
-  const element = h("div.stack");
+  const element = h("div.stack", { key: "broker" });
 
   const reload = keepLoaded(
     signal,
@@ -40,13 +41,16 @@ export function brokerPanel(site, signal) {
   }
 
   function change(url) {
+    const [, scheme = "", user = "", rest] = (url ?? "").match(PARTS);
+    const address = { value: scheme + rest, placeholder: "homeassistant.local", maxlength: 500 };
     return ask({
       title: "MQTT broker",
       fields: [
-        field("Address", textInput("url", { value: url, placeholder: "mqtt://user@host:1883", maxlength: 1000 })),
+        field("Address", textInput("address", address), "Add :PORT unless it is 1883. For TLS, begin with mqtts://."),
+        field("User", textInput("user", { value: decodeURIComponent(user), required: false })),
         field("Password", textInput("password", { type: "password", required: false, autocomplete: "new-password" })),
       ],
-      act: (body) => request("PUT", "v1/broker", { body }).then(reload),
+      act: (form) => request("PUT", "v1/broker", { body: { url: urlOf(form), password: form.password } }).then(reload),
     });
   }
 
@@ -61,4 +65,10 @@ export function brokerPanel(site, signal) {
   }
 
   return element;
+}
+
+function urlOf({ address, user }) {
+  const [, scheme = "mqtt://", given, rest] = address.match(PARTS);
+  const login = given ?? encodeURIComponent(user);
+  return `${scheme}${login && `${login}@`}${rest}`;
 }

@@ -1,10 +1,24 @@
 // The exact values that each kind of scanner needs, and the scans as they arrive.
 
 import { INGRESS, LOOPBACK, addresses, ownAddress } from "../core/api.js";
+import { ask } from "../core/dialogs.js";
 import { h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
-import { Pager, button, callout, copyable, dot, linkButton, row, rows, segments, waiting } from "../core/widgets.js";
+import {
+  Pager,
+  button,
+  callout,
+  copyable,
+  dot,
+  field,
+  row,
+  rows,
+  segments,
+  textInput,
+  waiting,
+} from "../core/widgets.js";
 import { ago, count } from "../core/words.js";
+import { brokerPanel } from "./broker.js";
 import { gatewaysGuide } from "./gateways.js";
 import { GUIDES, outside, steps } from "./guides.js";
 
@@ -42,7 +56,7 @@ export function connectPanel(site, signal) {
   const element = h("div.stack");
   const pager = new Pager(8, draw);
   let kind = "android";
-  let [nearby, refusals, receivers, assistantKey] = [[], [], new Map(), null];
+  let [nearby, refusals, receivers, assistantKey, broker] = [[], [], new Map(), null, null];
   let deviceName = "phone"; // which stays, once the scanner that was given it has connected
   for (let number = 2; site.devices.has(deviceName); number++) deviceName = `phone${number}`;
 
@@ -110,11 +124,9 @@ export function connectPanel(site, signal) {
   }
 
   function espresense() {
+    broker ??= brokerPanel(site, signal);
     if (!site.me.broker) {
-      return [
-        h("p", "ESPresense nodes hear phones, watches and tags. Give the server the MQTT broker that they use."),
-        h("div.actions", linkButton("Set the broker", site.link("settings", "site"), "primary")),
-      ];
+      return [h("p", "ESPresense nodes hear phones, watches and tags. Give the server their MQTT broker."), broker];
     }
     const [, host, port] = site.me.broker.match(/(.+):(\d+)/);
     return [
@@ -122,6 +134,7 @@ export function connectPanel(site, signal) {
       h("div.pair", copyable("Server", host), copyable("Port", port)),
       (LOOPBACK.test(host) || host === "core-mosquitto") &&
         h("small.muted", "That means this computer. Give the nodes its address on your network."),
+      broker,
       heardNearby(),
     ];
   }
@@ -132,10 +145,18 @@ export function connectPanel(site, signal) {
   function heardNearby() {
     const pointer = kind in GUIDES && " See Home Assistant, ESPresense or Gateway above.";
     if (!receivers.size) return h("p.muted", "No receiver has reported yet.", pointer);
-    const track = async ({ device, name }) => {
-      await site.change("PATCH", "devices", [{ name: device, title: name, enrolled: true }]);
-      listen();
-    };
+    // It asks, since the list moves under the finger, and Home Assistant makes lasting ids from the first name.
+    const track = ({ device, name }) =>
+      ask({
+        title: `Track ${name ?? device}?`,
+        fields: field(
+          "Name to show",
+          textInput("title", { value: name, placeholder: "Anna's phone", required: false }),
+        ),
+        verb: "Track",
+        act: ({ title }) =>
+          site.change("PATCH", "devices", [{ name: device, title: title || null, enrolled: true }]).then(listen),
+      });
     const heard = (near) =>
       row(
         near.device,

@@ -118,7 +118,7 @@ function nothingYet(site) {
 
 function nextStep(site) {
   const hint = (text, label, ...to) => h("p.hint", `${text} `, h("a", { href: site.link(...to) }, label));
-  if (!site.devices.size) return hint("Nothing sends scans.", "Connect a scanner", "settings", "devices");
+  if (!site.devices.size) return hint("No device is tracked yet.", "Add one", "settings", "devices");
   if (site.roomsLearned().length < 2) return hint("It needs two rooms to tell apart.", "Teach a room", "survey");
   if (site.layout.outlines.length && site.atlas.unoutlined)
     return hint("Some rooms are only on the diagram.", "Outline them", "plan");
