@@ -11,6 +11,10 @@ import sys
 import numpy as np
 import pytest
 
+import roomprint
+from roomprint.core.layout import Emitter
+from roomprint.store import Store
+
 POINTS = [f"aa:bb:cc:00:00:{n:02x}" for n in range(1, 7)]
 LEVELS = {"kitchen": [-45, -55, -65, -75, -85, -70], "lounge": [-85, -75, -65, -55, -45, -60]}
 FOREIGN = {"ee:00:00:00:00:01": -50, "ee:00:00:00:00:02": -60}
@@ -187,8 +191,9 @@ def test_rename_and_merge(cli, flat, where):
     assert "Learned rooms: 'kitchen', 'lounge'" in cli("rooms", "--rename", "attic", "loft").err
     assert cli("rooms", "--rename", "kitchen", "galley").code == 0
     assert where(typical("kitchen")).startswith("galley")
-    assert cli("rooms", "--merge", "galley", "lounge").code == 0
-    assert counts(cli) == {"lounge": 40}
+    assert cli("rooms", "--merge", "Galley", "LOUNGE").code == 0
+    assert cli("rooms", "--rename", "lounge", "Lounge").code == 0
+    assert counts(cli) == {"Lounge": 40}
 
 
 def test_undo_forget_and_restore(cli, flat, learn, where):
@@ -215,3 +220,29 @@ def test_scan_prints_a_table_or_json(cli, tools):
     (row,) = csv.DictReader(io.StringIO(cli("scan", "--room", "kitchen").out))
     assert (row["emitter"], float(row["rssi"]), row["room"]) == (POINTS[0], -52, "kitchen")
     assert json.loads(cli("scan", "--json").out)["wifi"] == {POINTS[0]: -52}
+
+
+def test_scans_that_are_appended_to_a_file_stay_apart(cli, tools, tmp_path):
+    with (tmp_path / "survey.csv").open("w") as survey:
+        for seed, room in enumerate(rooms := ["kitchen", "kitchen", "lounge"]):
+            tools.nmcli(*heard(room, 1, seed))
+            survey.write(cli("scan", "--room", room).out)
+    assert roomprint.read(survey.name).room.tolist() == rooms
+
+
+def test_where_on_a_spreadsheet_that_ends_in_a_silent_scan(cli, tools, where, tmp_path):
+    rows = [{"room": room, "readings": scan} for room in LEVELS for scan in heard(room)]
+    (tmp_path / "survey.json").write_text(json.dumps([*rows, {"room": "cellar", "readings": {}}]))
+    cli("site", "add", "home")
+    cli("site", "learn", "home", tmp_path / "survey.json")
+    assert where(typical("lounge")).startswith("lounge")
+    tools.nmcli(FOREIGN)
+    assert f"have ids like {POINTS[0]!r}" in cli("where").err
+
+
+def test_where_with_a_layout_alone(where):
+    with Store(None) as store:
+        site = store.site("home", create=True)
+        model = roomprint.fit(layout=roomprint.Layout(emitters=(Emitter(POINTS[0], "den"), Emitter(POINTS[4], "hall"))))
+        site.set_model(site.status().version, model.id, model.to_bytes())
+    assert where({POINTS[0]: -45, POINTS[4]: -85}).startswith("den")

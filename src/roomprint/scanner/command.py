@@ -72,7 +72,8 @@ def _print_scan(heard: ByKind, labels: dict[str, str], as_json: bool) -> None:
     if as_json:
         print(json.dumps({"time": time.time(), **labels, **heard}, ensure_ascii=False))
         return
-    head = {"scan": 0, "time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), **labels}
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    head = {"scan": now, "time": now, **labels}  # an id of its own, since runs get appended to one file
     kinds = ["kind"] if "bluetooth" in heard else []
     table = csv.DictWriter(sys.stdout, [*head, "emitter", *kinds, "rssi"], extrasaction="ignore", lineterminator="\n")
     table.writeheader()

@@ -27,11 +27,11 @@ def existing_site(store: "Store", name: str) -> "Site":
 
 
 def last_learned(site: "Site") -> tuple[str | None, "ByKind"]:
-    """The room and readings of the survey's newest scan, whose kinds of radio are the default."""
+    """The room and readings of the survey's newest scan that heard something. Its kinds of radio are the default."""
     for session in reversed(site.survey.sessions()):
-        if session.scans:
-            last = site.survey.review(session.id)[-1]
-            return last.room, last.readings
+        for scan in reversed(site.survey.review(session.id) if session.scans else ()):
+            if scan.readings:
+                return scan.room, scan.readings
     return None, {}
 
 

@@ -44,12 +44,8 @@ def rooms(
         if names := rename or merge:
             _rename(site, names[0], checked_name(names[1]), merging=bool(merge))
         elif forget is not None:
-            log.info(
-                "Removed %s of %s. %s",
-                count(edits.apply(Forget.model_construct(room=forget)).scans, "scan"),
-                forget,
-                regret,
-            )
+            removed = edits.apply(Forget.model_construct(room=forget)).scans
+            log.info("Removed %s of %s. %s", count(removed, "scan"), forget, regret)
         elif undo:
             if not (session := next((found for found in reversed(survey.sessions()) if found.scans), None)):
                 raise RoomprintError("Nothing is learned yet, so there is nothing to undo.")
@@ -76,9 +72,10 @@ def rooms(
 def _rename(site: "Site", old: str, new: str, merging: bool) -> None:
     from roomprint.store.edits import Edits, Rename
 
-    taken = any(room.name == new for room in site.survey.rooms())
+    others = {room.name for room in site.survey.rooms()} - {site.survey.room_spelling(old)}
+    taken = site.survey.room_spelling(new) in others
     if taken != merging:
-        problem = "is already a room" if taken else "is no room"
+        problem = "is already a room" if taken else "is no other room"
         raise RoomprintError(
             f"There {problem} {new!r}. Choose another name, or use --{'merge' if taken else 'rename'}."
         )

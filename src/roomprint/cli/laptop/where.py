@@ -2,6 +2,7 @@
 
 import gc
 import json
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,11 +14,14 @@ from roomprint.cli.laptop.home import NOTHING_LEARNED, existing_site, last_learn
 from roomprint.cli.laptop.options import HOME, DeviceOption, IntervalOption, RadioOption, SiteOption
 from roomprint.cli.stores import Data, Json
 from roomprint.core.errors import RoomprintError
+from roomprint.core.names import identity
 from roomprint.scanner.command import device_name
 
 if TYPE_CHECKING:
     from roomprint.core.fix import Fix
     from roomprint.model import Model
+
+log = logging.getLogger(__name__)
 
 
 def where(
@@ -39,11 +43,13 @@ def where(
 
         with Store(data) as store, ThreadPoolExecutor(1) as background:
             site = existing_site(store, site_name)
-            if not (last_scan := last_learned(site)[1]):
+            if not (last_scan := last_learned(site)[1]) and site.model_file() is None:  # a layout alone gives one
                 raise RoomprintError(NOTHING_LEARNED)
             loading = background.submit(ready_model, site)  # while the radio scans
-            scans = Scanner(radio or last_scan).watch(interval)
+            scans = Scanner(radio or last_scan or ["wifi"]).watch(interval)
             heard, model = next(scans), loading.result()
+    if set(map(identity, flatten(heard))).isdisjoint(map(identity, model.emitters)):
+        log.info("No emitter in range is one of the survey's, which have ids like %r.", model.emitters[0])
     if not watch:
         print(_present(model, model.locate(flatten(heard), device_name(device)), as_json))
         return
