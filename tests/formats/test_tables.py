@@ -344,3 +344,25 @@ def test_advice_works_when_followed(save, content):
     else:
         pytest.fail(f"{typed} did not help")
     assert typed
+
+
+def test_emitters_that_are_named_for_the_compass(save):
+    scans = read(save("room,North,South,East,West\nden,-40,-50,-60,-70\n"))
+    assert scans.dicts() == [{"North": -40, "South": -50, "East": -60, "West": -70}] and not scans.has("x")
+    assert read(save("east,north,a\n1,2,-40\n")).y.tolist() == [2]
+
+
+def test_units_that_are_spelt_out_or_unknown(save, caplog):
+    scans = read(save("X (feet),Y [inches],heading (radians),a\n10,100,1,-40\n"))
+    assert (scans.x[0], scans.y[0], scans.heading[0]) == pytest.approx((3.048, 2.54, 57.29578))
+    assert read(save("x (px),y (metres),a\n10,100,-40\n")).x.tolist() == [10]
+    assert "Took 'x (px)' to be in metres" in caplog.text and "'y (metres)'" not in caplog.text
+
+
+def test_labels_in_merged_cells(save, caplog):
+    path = save("room,x,y,a\nden,1,1,-40\n,,,-41\n,2,2,-42\nhall,3,3,-70\n,,,-71\n")
+    scans = read(path, label="above")
+    assert (scans.room.tolist(), scans.x.tolist()) == (["den"] * 3 + ["hall"] * 2, [1, 1, 2, 3, 3])
+    read(save("room,a\nden,-40\nden,-41\n,-42\nhall,-70\n,-71\n", "use.csv"))
+    assert "label=above" not in caplog.text
+    assert read(path).room.tolist() == ["den", "", "", "hall", ""] and "label=above" in caplog.text

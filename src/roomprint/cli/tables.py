@@ -52,5 +52,5 @@ def datasets(
     dataset = DATASETS[name.lower()]
     typer.echo(f"By {dataset.credit}, under {dataset.licence}. Credit them where you use it.", err=True)
     pair = f'"{folder / dataset.survey}"' + (f' --test "{folder / dataset.test}"' if dataset.test else "")
-    typer.echo(" ".join(["Try: roomprint evaluate", pair, *dataset.options]), err=True)
+    typer.echo(f"Try: roomprint evaluate {pair}", err=True)
     typer.echo(folder)

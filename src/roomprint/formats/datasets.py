@@ -30,7 +30,6 @@ class Dataset:
     sha256: Mapping[str, str]  # by the archive's name, or by kept path
     survey: str  # a pair to start with
     test: str | None
-    options: tuple[str, ...] = ()  # of `evaluate`, for that pair
 
     @property
     def archive(self) -> str:
@@ -50,7 +49,6 @@ DATASETS = {
         },
         "trainingData.csv",
         "validationData.csv",
-        ("--read", "ignore=SPACEID"),  # the test scans have no rooms
     ),
     "tampere": Dataset(
         "One building of five floors, crowdsourced with 21 devices",

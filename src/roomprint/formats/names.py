@@ -1,5 +1,6 @@
 """What a column's title says about it."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
@@ -32,7 +33,18 @@ SYNONYMS = {
 }
 _TITLES = {title for titles in SYNONYMS.values() for title in titles}
 
-_UNITS = {"", "m", "s", "ms", "min", "db", "dbm", "deg", "degrees", "metres", "meters", "utc", "text"}
+# For what each is converted to: a pattern of its spellings, and its factor.
+UNITS: dict[str, dict[str, float]] = {
+    "metres": {
+        "|m|met(re|er)s?": 1,
+        "cm|centimet(re|er)s?": 0.01,
+        "mm|millimet(re|er)s?": 0.001,
+        "ft|feet|foot": 0.3048,
+        "in|inch(es)?": 0.0254,
+    },
+    "degrees": {"|°|deg(rees?)?": 1, "rad(ians?)?": 180 / math.pi},
+}
+_UNITS_ROW = {"", "m", "s", "ms", "min", "db", "dbm", "deg", "degrees", "metres", "meters", "utc", "text"}
 _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$|[ _](m|cm|mm|ft|s|ms|us|ns|dbm|deg|rad|utc)$")
 _NUMBERED = re.compile(r"(w?ap|mac|bssid|beacon|ble|wifi|rssi?)[ _-]?\d+", re.I)
 _OTHER_SENSOR = re.compile(
@@ -75,6 +87,8 @@ def unit(title: str) -> str:
 def meanings(titles: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
     """The title for each meaning that is not taken already."""
     free = {plain(title): title for title in reversed(list(titles))}
+    if "south" in free or "west" in free:  # emitters, named for where they hang
+        free = {name: title for name, title in free.items() if name not in ("north", "east")}
     found = dict.fromkeys(taken, "")
     for meaning, synonyms in SYNONYMS.items():
         # "level" is the signal in a table of emitters, and the floor in any other.
@@ -137,7 +151,7 @@ def summaries(titles: Collection[str]) -> set[str]:
 def is_units_row(cells: Iterable[object]) -> bool:
     filled = [cell for cell in cells if cell is not None and cell != ""]
     enough = len(filled) > 1 or [plain(str(cell).strip("()[] ")) for cell in filled] in (["dbm"], [""])
-    return enough and all(isinstance(cell, str) and plain(cell.strip("()[] ")) in _UNITS for cell in filled)
+    return enough and all(isinstance(cell, str) and plain(cell.strip("()[] ")) in _UNITS_ROW for cell in filled)
 
 
 def is_familiar(title: str) -> bool:

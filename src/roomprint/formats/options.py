@@ -100,7 +100,7 @@ _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "encoding": (_encoding, "an encoding such as cp1252"),
     "sheet": (str, "a sheet's name"),
     "window": (_seconds, "a number of seconds above 0"),
-    "label": _one_of(("filename",)),
+    "label": _one_of(("filename", "above")),
     "ids": _one_of(("unique", "restart")),
     "floors": (_floors, "names with their numbers, like M:1,Roof:5"),
     "emitters": (_titles, "a list of columns"),

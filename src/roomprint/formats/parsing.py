@@ -1,6 +1,7 @@
 """From a table's cells to scans."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
@@ -15,7 +16,7 @@ from roomprint.formats.cells import Cells, distinct
 from roomprint.formats.columns import CELLULAR, KIND_NAMES, Columns
 from roomprint.formats.floors import floor_numbers
 from roomprint.formats.joining import DRIFTING, RUN, Joiner, Part, Restarts
-from roomprint.formats.names import is_units_row, plain, unit
+from roomprint.formats.names import UNITS, is_units_row, plain, unit
 from roomprint.formats.options import SCALE_ADVICE, SCALES, Options, advice
 from roomprint.formats.table import ROW, UNTITLED, Table, encodable, listed, read_ahead
 from roomprint.formats.times import Clock
@@ -25,7 +26,6 @@ log = logging.getLogger(__name__)
 
 TOTALS = "This looks like a row of totals, not a scan. Remove it."
 _CHANGES = pl.all().ne_missing(pl.all().shift())
-CONVERSIONS = {"cm": 0.01, "mm": 0.001, "ft": 0.3048, "rad": 180 / np.pi}
 
 
 class Parser:
@@ -141,10 +141,7 @@ class Parser:
         labels = {"row": cells.block[ROW]} | {name: cells.texts(title(name)) for name in ("scan", *TEXT_COLUMNS)}
         labels["time"] = self.clock.seconds(cells) if self.clock.title else cells.numbers(None)
         for name in ("x", "y", "floor", "heading"):
-            labels[name] = self._floors(cells) if name == "floor" else cells.numbers(title(name))
-            if name != "floor" and (given := unit(title(name, ""))) in CONVERSIONS:
-                labels[name] = (labels[name] * CONVERSIONS[given]).round(9)
-                self.table.say(f"Converted {given} to {'degrees' if name == 'heading' else 'metres'}.")
+            labels[name] = self._floors(cells) if name == "floor" else self._measured(cells, name)
             cells.refuse(labels[name].abs() > 1e12, title(name, name), "which is too large. Correct it.")
         for name in DEGREES:  # loggers write such things as "no fix" here
             labels[name], unreadable = cells.attempt_numbers(title(name))
@@ -161,9 +158,21 @@ class Parser:
         if plain(title("room", "")) == "spaceid":  # UJIIndoorLoc numbers rooms within a floor, and 0 is no room
             whole = pl.concat_str(labels["building"], labels["floor"].cast(int), labels["room"], separator="-")
             labels["room"] = pl.select(pl.when(labels["room"] != "0").then(whole.fill_null(labels["room"]))).to_series()
-        if self.options.label:
+        if self.options.label == "filename":
             labels["room"] = labels["room"].fill_null(encodable(PurePath(self.table.name).stem))
         return labels
+
+    def _measured(self, cells: Cells, name: str) -> pl.Series:
+        """In metres or degrees, whichever unit the title names."""
+        title, wanted = self.titles.get(name), "degrees" if name == "heading" else "metres"
+        numbers, given = cells.numbers(title), unit(title or "")
+        factor = next((factor for names, factor in UNITS[wanted].items() if re.fullmatch(names, given)), None)
+        if factor is None:
+            self.table.say(f"Took {title!r:.60} to be in {wanted}. If it is not, convert it.")
+        elif factor != 1:
+            self.table.say(f"Converted {given} to {wanted}.")
+            return (numbers * factor).round(9)
+        return numbers
 
     def _floors(self, cells: Cells) -> pl.Series:
         title = self.titles.get("floor", "")

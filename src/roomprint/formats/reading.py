@@ -10,9 +10,10 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from roomprint.arrays import Bools
 from roomprint.core.errors import RoomprintError
 from roomprint.core.fix import ANSWERS, Fixes
-from roomprint.core.scans import DEGREES, TEXT_COLUMNS, Scans
+from roomprint.core.scans import DEGREES, LABELS, TEXT_COLUMNS, Scans
 from roomprint.formats.cells import Cells
 from roomprint.formats.joining import IdsRestart, Part
 from roomprint.formats.names import plain
@@ -65,7 +66,25 @@ def _joined(parser: Parser, parts: Iterable[Part]) -> Scans:
         )
         again = Parser(table, replace(parser.options, ids="restart"))
         scans = again.scans(again.parts(), renumber=False)
+    if parser.options.label == "above":
+        return _filled_down(scans)
+    if _heads_blocks(scans.given("room")) or _heads_blocks(scans.labelled):
+        table.say(
+            "Each label stands on one scan, above scans without any, as merged cells leave it. "
+            "If it holds for those too, give --read label=above."
+        )
     return scans
+
+
+def _heads_blocks(given: Bools) -> bool:
+    return bool(given.sum() > 1 and given[0] and not (given[:-1] & given[1:]).any() and not given[-1])
+
+
+def _filled_down(scans: Scans) -> Scans:
+    """Each empty label takes the last one above it."""
+    rows = np.arange(len(scans))
+    above = {name: np.maximum.accumulate(rows * scans.given(name)) for name in ("session", *LABELS, *DEGREES)}
+    return scans.with_columns(**{name: getattr(scans, name)[last] for name, last in above.items()})
 
 
 def read_chunks(source: Any, whole: Literal["session", "walk"] | None = None, **options: Any) -> Iterator[Scans]:
