@@ -81,3 +81,11 @@ def test_a_published_set_is_split_as_its_authors_do(tmp_path):
         (folder / f"lib_{part}.csv").write_text(text)
     survey, test, *_ = cases.load("uji-ble", folder.parent)
     assert (list(survey.x), list(test.x), list(test.device)) == ([1], [5], ["3"])
+
+
+def test_all_that_is_assumed_of_each_file_is_said(cli):
+    for name in ("one", "two"):
+        formats.write_scans(SURVEY, "wide.csv", wide=True)
+        pl.read_csv("wide.csv").rename({"room": "zone"}).with_columns(note=pl.lit("n")).write_csv(f"{name}.csv")
+    said = cli("bench", "one.csv", "two.csv", "--method", "knn", "--folds", 2).err
+    assert said.count("Took 'zone' as room") == said.count("Left out the columns 'note'") == 2

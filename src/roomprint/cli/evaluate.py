@@ -180,11 +180,12 @@ def _listed(values: list[str] | None) -> list[str]:
 
 @contextmanager
 def _each_message_once() -> Iterator[None]:
-    """Every fold of every method would say much the same."""
+    """Every fold of every method would say much the same. What is said of a file or a data set is all shown."""
     said: dict[object, logging.LogRecord] = {}
 
     def is_new(record: logging.LogRecord) -> bool:
-        return said.setdefault(record.msg, record) is record
+        of_input = record.name.startswith(("roomprint.formats", "roomprint.reports"))
+        return said.setdefault(record.getMessage() if of_input else record.msg, record) is record
 
     handlers = list(logging.getLogger("roomprint").handlers)
     for handler in handlers:

@@ -132,7 +132,7 @@ def bench(
         cases.check(str(name))
     evaluations, arguments = {}, arguments | {"modes": arguments.get("modes") or ["alone"]}
     for name in dict.fromkeys(map(str, names)):
-        log.info(f"Evaluating {name}.")
+        log.info("Evaluating %s.", name)
         try:
             case = cases.load(name, cache, **reading or {})
             split: dict[str, Any] = {} if case.test is None else {"split": "auto"}
@@ -140,7 +140,7 @@ def bench(
         except RoomprintError as error:
             raise RoomprintError(f"{name}: {error}") from error
         evaluations[name] = replace(result, inputs=provenance.inputs(case.files), reading=reading or {})
-    short = {Path(name).name or name: result for name, result in evaluations.items()}
+    short = {Path(name).name or Path(name).resolve().name: result for name, result in evaluations.items()}
     return Bench(short if len(short) == len(evaluations) else evaluations)
 
 
