@@ -79,6 +79,12 @@ class EventLog:
             found = sorted((PresenceEvent(*row) for row in rows), key=lambda event: event.id)
         return Page(found, found[-1].id if after is not None and len(found) == limit else last)
 
+    def among(self, ids: Sequence[int]) -> list[PresenceEvent]:
+        """Those that are still kept."""
+        query = sa.select(*events.c[*_COLUMNS]).where(events.c.site == self._site, events.c.id.in_(ids))
+        with self._database.reading() as connection:
+            return [PresenceEvent(*row) for row in connection.execute(query.order_by(events.c.id))]
+
     def count(self, selection: Selection, after: int) -> int:
         with self._database.reading() as connection:
             return connection.execute(sa.select(sa.func.count()).where(*self._selected(selection, after))).scalar_one()

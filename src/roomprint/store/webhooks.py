@@ -40,10 +40,14 @@ class Webhook:
     selection: Selection
     paused: bool
     cursor: int  # every event up to this id has been delivered
-    ahead: list[int]  # and so have these later ones
+    ahead: list[int]  # the exceptions: later ones that have been delivered, and earlier ones that were set aside
     delivered: float | None  # when one last was
     failure: str | None  # why the last attempt failed
     failing_since: float | None
+
+    @property
+    def aside(self) -> list[int]:
+        return [id for id in self.ahead if id <= self.cursor]
 
 
 def new_secret() -> str:

@@ -13,15 +13,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from roomprint.server.sinks import addresses, webhooks
+from roomprint.server.live import following
+from roomprint.server.sinks import addresses, posting, webhooks
 from roomprint.store import Store, archive
 from roomprint.store.keys import Keys
+from roomprint.store.webhooks import Webhooks
 
 WALK = ("kitchen", "hall", "study", "hall")
 
 
 class Receiver(ThreadingHTTPServer):
     """Answers with `status`, once `willing` is set. `got` has what it took, and `tried` all that came."""
+
+    refuses = staticmethod(lambda event: False)
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -41,6 +45,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body, status = self.rfile.read(int(self.headers["content-length"])), self.server.status
+        status = 422 if self.server.refuses(json.loads(body)["data"]) else status
         self.server.tried.append(self.path)
         self.server.willing.wait(60)
         if status is None:
@@ -119,8 +124,39 @@ def test_failures_are_named_without_the_reply_and_nothing_is_lost(home, flat, re
     assert home.get("webhooks")[0]["failure"] is None
 
 
+@pytest.mark.parametrize("devices", ["a", "abcdefghijkl"])
+def test_refused_events_hold_up_no_others_and_arrive_once_they_are_taken(
+    home, flat, receiver, wait_for, monkeypatch, devices
+):
+    monkeypatch.setattr(webhooks, "PATIENCE_SECONDS", 0.1)
+    for module in (webhooks, following):
+        monkeypatch.setattr(module, "AT_ONCE", 30)
+    receiver.refuses = lambda event: event["type"] == "leave"
+    path = f"webhooks/{home.call('POST', 'webhooks', {'url': receiver.url})['id']}"
+    walk(home, flat, devices=devices)
+    refused = all_ids(home, type="leave")
+    wait_for(lambda: sorted(receiver.ids()) == all_ids(home, type="enter"))
+    assert all(receiver.ids(device) == sorted(receiver.ids(device)) for device in devices)
+    wait_for(lambda: home.get("webhooks")[0]["waiting"] == len(refused))
+    assert home.get("health")["webhooks"][0]["failure"] == "The receiver answered 422."
+    home.call("PATCH", path, {"new_secret": True})  # another courier goes on from what is stored
+    receiver.refuses = lambda event: False
+    wait_for(lambda: home.get("webhooks")[0]["waiting"] == 0 and not home.get("health")["webhooks"])
+    assert sorted(set(receiver.ids())) == all_ids(home)
+
+
+def test_a_receiver_that_refuses_everything_has_nothing_set_aside(home, flat, receiver, wait_for, monkeypatch):
+    monkeypatch.setattr(webhooks, "PATIENCE_SECONDS", 0.0)
+    receiver.status = 400
+    id = home.call("POST", "webhooks", {"url": receiver.url})["id"]
+    walk(home, flat)
+    wait_for(lambda: len(receiver.tried) > 40)
+    hook = Webhooks(home.store).get(id)
+    assert (hook.cursor, hook.ahead) == (0, [])
+
+
 def test_a_stalled_receiver_holds_up_no_scan_and_no_other_webhook(home, flat, receiver, wait_for, monkeypatch):
-    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 600)
+    monkeypatch.setattr(posting, "TIMEOUT_SECONDS", 600)
     with Receiver() as other:
         threading.Thread(target=other.serve_forever, args=(0.05,), daemon=True).start()
         receiver.willing.clear()
@@ -163,7 +199,7 @@ def test_tls_is_verified_against_the_name(home, flat, receiver, wait_for, monkey
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(tmp_path / "cert", tmp_path / "key")
     receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
-    monkeypatch.setattr(webhooks, "_tls", lambda: ssl.create_default_context(cafile=tmp_path / "cert"))
+    monkeypatch.setattr(posting, "_tls", lambda: ssl.create_default_context(cafile=tmp_path / "cert"))
     hook = home.call("POST", "webhooks", {"url": receiver.url.replace("http", "https")})
     walk(home, flat, WALK[:1], ["a"])
     assert "certificate" in wait_for(lambda: home.get("webhooks")[0]["failure"])

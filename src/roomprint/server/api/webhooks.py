@@ -90,7 +90,8 @@ async def _check(url: str) -> None:
 
 
 def _state(access: Access, hook: Webhook, with_secret: bool = False) -> WebhookState:
-    waiting = max(EventLog(access.site.store).count(hook.selection, hook.cursor) - len(hook.ahead), 0)
+    early = len(hook.ahead) - len(hook.aside)
+    waiting = max(EventLog(access.site.store).count(hook.selection, hook.cursor) - early, 0) + len(hook.aside)
     return WebhookState.model_validate(
         vars(hook) | {"waiting": waiting, "secret": hook.secret if with_secret else None}
     )

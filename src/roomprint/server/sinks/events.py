@@ -8,7 +8,7 @@ from functools import partial
 from roomprint.server.live.following import AT_ONCE, follow
 from roomprint.server.live.hub import LiveSite, cancel, every
 from roomprint.server.sinks.base import MqttSink
-from roomprint.server.sinks.webhooks import message
+from roomprint.server.sinks.posting import message
 from roomprint.store.events import EventLog, Selection
 
 LOOK_BACK_SECONDS = 5.0
