@@ -39,6 +39,16 @@ def test_learning_labels_fresh_scans_and_stops_at_enough(empty, flat):
     assert session["label"] == {"room": None, "x": 1.5, "y": 2, "floor": 1, "building": None}
 
 
+@pytest.mark.parametrize(("emitters", "distinct"), [(2, 4), (8, 2)])
+def test_lessons_rooms_and_the_library_agree_on_which_scans_are_cached(empty, emitters, distinct):
+    empty.call("POST", "learning", {"device": "phone", "room": "hall"})
+    for level in (-60, -60, -61, -60, -61, -61):
+        empty.send({f"gateway {n}": level for n in range(emitters)})
+    (room,) = empty.get("rooms")
+    assert empty.device()["learning"]["count"] == room["distinct"] == distinct
+    assert len(empty.store.survey.scans().distinct()) == distinct
+
+
 @pytest.mark.parametrize("interval", [2, 30, 60])
 def test_two_minutes_without_a_scan_pause_a_lesson_at_any_usual_pace(empty, flat, clock, interval):
     def state_after(seconds):

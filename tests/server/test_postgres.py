@@ -8,6 +8,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from roomprint.core.scans import Scans
 from roomprint.learning.sites import stored_model
 from roomprint.store import Store, schema
 from roomprint.store.keys import Keys
@@ -100,3 +101,10 @@ def test_a_database_that_is_down_is_named_without_its_password(cli):
         closed.bind(("127.0.0.1", 0))
         outcome = cli("site", "list", "--database", f"postgres://me:hunter2@127.0.0.1:{closed.getsockname()[1]}/db")
     assert outcome.code == 1 and "is running" in outcome.err and "hunter2" not in outcome.err
+
+
+def test_a_room_counts_scans_that_are_equal_by_chance(postgres):
+    with Store(url=postgres.new_database()) as store:
+        survey = store.add_site("ward").survey
+        survey.add(survey.start(), Scans.from_dicts([{"a": level} for level in (-60, -60, -61, -60)], room="hall"))
+        assert [room.distinct for room in survey.rooms()] == [3]

@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic_core import to_json
 
 from roomprint.core.readings import KINDS, ByKind
-from roomprint.core.scans import LABELS, Scans
+from roomprint.core.scans import LABELS, UNMISTAKABLE, Scans
 
 SESSION_GAP = 600.0
 
@@ -60,7 +60,7 @@ class Record:
         return bool(self.session) or self.time is None or before is None or abs(self.time - before) <= SESSION_GAP
 
     def content(self) -> int:
-        """Equal for a cached scan and its repeats."""
+        """Equal for a cached scan and its repeats, and for scans that are equal by chance."""
         return _hash(sorted(self.scan.items()))
 
     def digest(self) -> int:
@@ -73,6 +73,11 @@ def flatten(readings: ByKind) -> dict[str, float]:
     for heard in readings.values():
         scan |= heard
     return scan
+
+
+def unmistakable(readings: ByKind) -> bool:
+    """Whether an equal scan is a cached copy even if others came between. See `Scans.originals`."""
+    return len(flatten(readings)) >= UNMISTAKABLE
 
 
 def to_scans(readings: Sequence[ByKind], **columns: Any) -> Scans:

@@ -1,6 +1,7 @@
 """A site's labelled scans, in sessions. `edits` changes and removes them."""
 
 import time
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,7 @@ from roomprint.core.readings import ENOUGH_SCANS
 from roomprint.core.scans import LABELS, Scans
 from roomprint.store.database import Database, Missing, Row
 from roomprint.store.names import Spellings, device_identity
-from roomprint.store.records import Label, Record, to_records, to_scans
+from roomprint.store.records import Label, Record, to_records, to_scans, unmistakable
 from roomprint.store.schema import devices, sessions, sites, survey
 
 RESTORABLE_DAYS = 7
@@ -184,10 +185,27 @@ class Survey:
         )
         with self._database.reading() as connection:
             found = connection.execute(query).all()
+            again = self._equal_by_chance(connection, [name for name, n, unlike, *_ in found if unlike < n])
         return [
-            Room(name, n, distinct, stays, last, distinct >= ENOUGH_SCANS)
-            for name, n, distinct, stays, last in sorted(found)
+            Room(name, n, unlike + again[name], stays, last, unlike + again[name] >= ENOUGH_SCANS)
+            for name, n, unlike, stays, last in sorted(found)
         ]
+
+    def _equal_by_chance(self, connection: sa.Connection, rooms: list[str]) -> Counter[str]:
+        """For each room, how many scans equal an earlier one without being a cached copy."""
+        before = sa.func.lag(survey.c.content).over(
+            partition_by=[*survey.c["room", "device"]], order_by=[*survey.c["time", "id"]]
+        )
+        listed = sa.select(*survey.c["id", "room", "content"], before.label("before"))
+        scans = listed.where(self._ours, _KEPT, survey.c.room.in_(rooms)).subquery().c
+        fresh = sa.select(sa.func.min(scans.id).label("id"), sa.func.count().label("times"))
+        fresh = fresh.where(scans.content.is_distinct_from(scans.before)).group_by(scans.room, scans.content)
+        equal = fresh.having(sa.func.count() > 1).subquery().c
+        query = sa.select(survey.c.room, survey.c.readings, equal.times).where(survey.c.id == equal.id)
+        again = Counter[str]()
+        for room, readings, times in connection.execute(query):
+            again[room] += 0 if unmistakable(readings) else times - 1
+        return again
 
     def sessions(self, only: int | None = None) -> list[Session]:
         """Oldest first, deleted ones included."""

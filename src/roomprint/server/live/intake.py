@@ -16,6 +16,7 @@ from roomprint.store.clock import EARLIEST, JITTER, plausible
 from roomprint.store.devices import Device, OpenSession
 from roomprint.store.edits import trail
 from roomprint.store.history import History
+from roomprint.store.records import unmistakable
 
 log = logging.getLogger(__name__)
 
@@ -201,7 +202,7 @@ class Intake:
                 return False  # a cached scan teaches nothing new
             record = replace(record, label=lesson.label, session=f"learning {lesson.started}")
         session = self._session(device, record, time, content)
-        if lesson and not self._repeats(session, content):
+        if lesson and not (unmistakable(record.readings) and self._repeats(session, content)):
             lessons.advance(device, lesson, session, self._now)
         self._surveyed.append(survey.row(session, record) | {"digest": digest})
         return True
