@@ -66,6 +66,8 @@ def test_who_was_in_a_room_and_when(past):
         ("history?timezone=Mars", "timezone"),
         ("report?start=0", "at most 732 days"),
         ("report?start=2024-03-30&end=2024-03-01", "before its end"),
+        ("history?start=2024-03-30&end=2024-03-01", "before its end"),
+        ("report?device=pmup", "There is no device 'pmup'"),
     ],
 )
 def test_a_mistaken_question_is_refused(empty, path, cause):

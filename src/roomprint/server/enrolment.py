@@ -13,6 +13,7 @@ from roomprint.core.names import MAX_NAME, emitter_id
 from roomprint.formats.names import plain
 from roomprint.server.sources.espresense import public_id
 from roomprint.store.enrolment import Wanted
+from roomprint.store.names import device_identity
 from roomprint.store.values import Name
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ def read_enrolment(text: str) -> Wanted:
         for field, names in _MORE_HEADS.items()
     }
     wanted: Wanted = {}
+    seen: dict[str, tuple[int, dict[str, Any]]] = {}
     for number, row in rows.items():
         if number <= header:
             continue
@@ -57,7 +59,10 @@ def read_enrolment(text: str) -> Wanted:
             raise RoomprintError(
                 f"Line {number} needs a device. It and its title may have up to {MAX_NAME} printable characters."
             ) from error
-        wanted[device] = fields | {"enrolled": True}
+        first, earlier = seen.setdefault(device_identity(device), (number, fields))
+        if any(earlier.get(field, value) != value for field, value in fields.items()):
+            raise RoomprintError(f"Lines {first} and {number} say different things of one device. Correct or drop one.")
+        wanted[device] = wanted.get(device, {}) | fields | {"enrolled": True}
     if not wanted:
         raise RoomprintError("The file lists no devices. Put one on each line, as in: watch, My watch")
     return wanted

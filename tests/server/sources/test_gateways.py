@@ -168,3 +168,10 @@ def test_an_irk_that_one_process_enrolled_is_resolved_by_another(postgres, start
         assert wait_for(entered)[0]["room"] == "study"
         second.request("POST", "sources/ruuvi", content=b"{}")
         assert wait_for(lambda: first.get("health")["unreadable"])[0]["source"] == "ruuvi"
+
+
+def test_a_list_that_gives_two_things_one_address_is_refused(empty):
+    listed = f"{TAG},Pump 1\n{TAG},Pump 1\n"
+    assert len(empty.request("POST", "devices/list", content=listed).json()) == 1
+    reply = empty.request("POST", "devices/list", content=listed + f"{TAG.replace(':', '').upper()},Pump 2")
+    assert "Lines 1 and 3 say different things" in reply.json()["detail"]

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
 from roomprint.server.api.base import Reader, keyed_router
-from roomprint.server.api.periods import Extent, Within
+from roomprint.server.api.periods import Extent, Within, existing
 from roomprint.server.api.schemas.base import Reply
 from roomprint.server.api.streaming import TABLE, Format, table
 from roomprint.server.web import Access
@@ -44,6 +44,8 @@ def get_report(access: Reader, extent: Within) -> Report:
     start, end = period.start, min(period.end, time.time())
     if not (end - MAX_DAYS * DAY <= start and 0 <= start <= period.end and start < 1e11):
         raise RoomprintError(f"A report needs a start that is before its end, by at most {MAX_DAYS} days.")
+    if period.device and not access.key.device:
+        existing(access, extent.scope)  # or a slip would pass for a device that was nowhere
     stays, zoning = visits.stays(store, extent.devices, start, end), Zones(store).get()
     rooms = [room for room in stays["room"].unique() if extent.rooms is None or room in extent.rooms]
     stays = stays.filter(pl.col("room").is_in(rooms))
