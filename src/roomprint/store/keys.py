@@ -43,12 +43,9 @@ class Key:
     def has(self, right: Right) -> bool:
         return right in self.rights or "admin" in self.rights or (right == "scan" and "learn" in self.rights)
 
-    def covers(self, device: str | None) -> bool:
-        """Whether it is good for the device of exactly that name; or, given None, for all."""
-        return self.device in (None, device)
-
-    def allows(self, right: Right, device: str | None = None) -> bool:
-        return self.has(right) and self.covers(device)
+    def allows(self, right: Right) -> bool:
+        """Whether it has the right for all devices."""
+        return self.has(right) and self.device is None
 
 
 def digest(secret: str) -> str:

@@ -56,7 +56,8 @@ class Store:
             return Site(self.database, known[name.lower()], name.lower())
         if create:
             return self.add_site(name)
-        raise Missing(f"There is no site {name!r} in {self.database.place}. Sites: {', '.join(known) or 'none yet'}.")
+        others = f"Sites: {', '.join(known)}." if known else "`roomprint site add NAME` makes one."
+        raise Missing(f"There is no site {name!r} in {self.database.place}. {others}")
 
     def add_site(self, name: str) -> Site:
         name = name.lower()
