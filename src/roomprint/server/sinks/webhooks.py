@@ -59,7 +59,8 @@ class _Courier:
         self._cursor, self._ahead, self._aside = hook.cursor, set(hook.ahead) - set(hook.aside), hook.aside
         self._failure, self._failing_since = hook.failure, hook.failing_since
         self._refused_since: dict[int, float] = {}
-        self._scouts, self._aside_due = 0, 0.0
+        self._scouts = 0  # later events that were offered in vain, since one last arrived
+        self._aside_due = 0.0
 
     async def run(self, hub: Hub) -> None:
         wait = RETRY_SECONDS[0]
@@ -93,11 +94,12 @@ class _Courier:
         refused = (id for id, failure in outcomes.items() if failure and failure.refusal)
         self._refused_since = {id: self._refused_since.get(id, now) for id in refused}
         stuck = [event for event in due if now - self._refused_since.get(event.id, now) > PATIENCE_SECONDS]
-        if stuck and all(outcomes.values()) and (later := [event for event in due if event.id not in outcomes]):
-            # Only another event can tell whether the receiver refuses these, or all.
+        held = {event.device for event in stuck}
+        later = [event for event in due if event.device in held and event.id not in outcomes]
+        if later and all(outcomes.values()):  # only another event can tell whether it refuses these, or all
             outcomes |= await self._sender.offer([later[self._scouts % len(later)]])
             self._scouts += 1
-        if not all(outcomes.values()):
+        if not all(outcomes.values()):  # one has arrived
             self._scouts = 0
             outcomes |= await self._sender.offer(stuck)  # it may have recovered just now
             aside = [event.id for event in stuck if outcomes[event.id]][: MAX_ASIDE - len(self._aside)]
