@@ -66,7 +66,6 @@ def test_who_was_in_a_room_and_when(past):
         ("history?timezone=Mars", "timezone"),
         ("report?start=0", "at most 732 days"),
         ("report?start=2024-03-30&end=2024-03-01", "before its end"),
-        ("history?start=2024-03-30&end=2024-03-01", "before its end"),
         ("report?device=pmup", "There is no device 'pmup'"),
     ],
 )

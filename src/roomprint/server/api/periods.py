@@ -40,8 +40,6 @@ async def _period(
 ) -> Period:
     until = time.time() if end is None else moment(end, timezone, days_later=1)
     since = until - DAY if start is None else moment(start, timezone)
-    if end is not None and since > until:
-        raise RoomprintError("A period's start must be before its end. Swap them.")
     if end is None:  # after the clock has stepped back, the newest stays lie ahead of it
         until = max([until, *(max(known.time or 0, known.since or 0) for known in access.site.devices.values())]) + 60
     return Period(own_device(access, device), since, until, timezone)
