@@ -6,7 +6,7 @@ from PIL import ExifTags, Image
 from playwright.sync_api import sync_playwright
 
 from roomprint import Layout, Scans
-from roomprint.core.layout import Plan
+from roomprint.core.layout import Emitter, Plan
 from roomprint.reports import charts, evaluate, summary
 from roomprint.reports.page import html
 from roomprint.simulation import Building
@@ -63,3 +63,9 @@ def test_a_plan_lies_to_scale_under_its_own_floor_and_a_bad_one_is_left_out(tmp_
     assert upstairs.images[0].get_extent() == [-3, 17, 2, 3]
     assert upstairs.images[0].get_array().shape[:2] == (80, 1600)
     assert "gone.png: No such file" in caplog.text and "text.png. This is not a whole" in caplog.text
+
+
+def test_a_survey_without_labels_gets_a_page():
+    layout = Layout(emitters=(Emitter("a", "den"), Emitter("b", "hall")))
+    test = Scans.from_dicts([{"a": -45, "b": -80}, {"a": -80, "b": -45}], room=["den", "hall"])
+    assert "Which emitters the survey hears" in html(evaluate(test.unlabelled(), test, layout=layout), "placed")

@@ -192,7 +192,7 @@ def _position_over_time(test: Scans, run: Run, rows: Ints, seconds: Floats) -> F
 
 def emitter_coverage(evaluation: Evaluation) -> Iterator[Chart]:
     survey, test = evaluation.protocol.survey, evaluation.protocol.test
-    parts = _parts(survey)
+    parts = _parts(survey) or {"all scans": np.arange(len(survey))}  # of everyday use, beside a layout
     shown = dict(list(parts.items())[:: -(-len(parts) // MOST_ROOMS)])
     count = len(survey.emitters)
     share = np.array([np.bincount(survey.readings.take(r).emitter, minlength=count) / len(r) for r in shown.values()])
