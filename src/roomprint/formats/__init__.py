@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from roomprint.formats.fixes import read_fixes
     from roomprint.formats.layouts import read_layout, write_layout
-    from roomprint.formats.reading import read, read_chunks, read_fixes
+    from roomprint.formats.reading import read, read_chunks
     from roomprint.formats.writing import spreadsheet_parts, table_bytes, write_fixes, write_scans, write_table
 
 __all__ = [
@@ -23,8 +24,9 @@ __all__ = [
 
 # Imported on first use, so that the scan tools' parsers load without Polars.
 _HOMES = {
+    "fixes": ("read_fixes",),
     "layouts": ("read_layout", "write_layout"),
-    "reading": ("read", "read_chunks", "read_fixes"),
+    "reading": ("read", "read_chunks"),
     "writing": ("spreadsheet_parts", "table_bytes", "write_fixes", "write_scans", "write_table"),
 }
 
