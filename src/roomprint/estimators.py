@@ -76,7 +76,7 @@ class RoomClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
             rooms, rated = zip(*self.model_.locate(scan, always_guess=True).rooms, strict=True)
             row[:] = max(1 - sum(rated), 0) / max(len(row) - len(rooms), 1)
             row[list(map(int, rooms))] = rated
-            # A vote of k neighbours may pass over the room rated highest, but `predict` must be the largest here.
+            # Where the model is all in doubt, another room may edge ahead, but `predict` must be the largest here.
             np.minimum(row, rated[0], out=row)
             row[int(rooms[0])] += 1e-9
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))

@@ -73,6 +73,7 @@ def test_the_light_install_is_small_and_sends_scans(tools, packages, cli):
     assert [(scan["room"], scan["wifi"]) for scan in received] == [("den", {"aa:bb:cc:00:00:01": -52})]
     assert "aa:bb:cc:00:00:01,-52" in roomprint("scan").stdout
     assert roomprint("--version").stdout.startswith("roomprint 0.")
+    assert "Error: lost.key: No such file" in roomprint("scan", "--send", "x", "--key-file", "lost.key").stderr
     assert "full roomprint" in roomprint("where").stderr
     assert "scanner[bluetooth]" in roomprint("scan", "--radio", "bluetooth").stderr
     light, full = (

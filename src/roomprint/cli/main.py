@@ -12,6 +12,7 @@ from roomprint.cli import demo, evaluate, laptop, models, serve, tables
 from roomprint.cli.terminal import progress_bar
 from roomprint.core import progress
 from roomprint.core.errors import RoomprintError
+from roomprint.core.files import failure
 
 app = typer.Typer(
     help="Which room, and where on which floor, from Wi-Fi and Bluetooth signal strengths.",
@@ -62,12 +63,8 @@ def main(arguments: list[str] | None = None) -> None:
         signal.signal(signal.SIGTERM, on_terminate)
         signal.raise_signal(signal.SIGTERM)  # which systemd takes for a clean stop
         raise
-    except RoomprintError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        sys.exit(
-            f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error.strerror or error}."
-        )
+    except (RoomprintError, OSError) as error:
+        sys.exit(failure(error))
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
         progress.display.reset(shown)

@@ -15,6 +15,13 @@ def default_folder() -> Path:
     return Path(os.environ.get("ROOMPRINT_DATA") or platformdirs.user_data_path("roomprint", appauthor=False))
 
 
+def failure(error: RoomprintError | OSError) -> str:
+    """A command's last words. The system's errors name their file, and not their number."""
+    if isinstance(error, OSError):
+        return f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error.strerror or error}."
+    return f"Error: {error}"
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` once the block succeeds. Only its owner may read it."""

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.files import failure
 from roomprint.scanner.command import scan
 
 
@@ -43,7 +44,7 @@ def main() -> None:
     try:
         scan(**vars(options))
     except (RoomprintError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(failure(error))
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -3,6 +3,7 @@
 import errno
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.names import emitter_id
 from roomprint.scanner.base import NotNow, Radio
 
 
@@ -25,7 +26,7 @@ class CoreWlan(Radio):
         if networks is None:
             failure = NotNow if error.code() == errno.EBUSY else RoomprintError
             raise failure(f"macOS could not scan: {error.localizedDescription().rstrip('.')}. {self.if_silent}")
-        heard = {_padded(network.bssid()): float(network.rssiValue()) for network in networks if network.bssid()}
+        heard = {emitter_id(network.bssid()): float(network.rssiValue()) for network in networks if network.bssid()}
         if networks and not heard:
             raise RoomprintError(
                 "macOS hides BSSIDs from programs that may not know the location. In System Settings > Privacy & "
@@ -33,8 +34,3 @@ class CoreWlan(Radio):
                 "this Python may not ask: install roomprint with python.org's signed build, or use --radio bluetooth."
             )
         return heard
-
-
-def _padded(bssid: str) -> str:
-    """CoreWLAN may drop each byte's leading zero."""
-    return ":".join(part.zfill(2) for part in bssid.split(":"))
