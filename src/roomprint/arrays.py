@@ -37,7 +37,9 @@ def groups(codes: Ints) -> list[Ints]:
 
 def offsets(counts: Ints | Bools) -> Ints:
     """Where each run starts when runs of these lengths lie end to end, and where the last ends."""
-    return np.concatenate(([0], np.cumsum(counts))).astype(np.int64)
+    start = np.zeros(len(counts) + 1, np.int64)
+    start[1:] = counts
+    return np.add.accumulate(start, out=start)
 
 
 def gather(start: Ints, runs: Ints) -> tuple[Ints, Ints]:

@@ -5,6 +5,7 @@ import pytest
 
 import roomprint
 from roomprint import Scans
+from roomprint.core.layout import Emitter
 from roomprint.learning.use import absorb
 from roomprint.simulation import Building
 
@@ -46,6 +47,13 @@ def test_a_replaced_emitter_takes_over_its_predecessors_map(rewrite, right):
 def test_the_owner_can_say_what_replaces_what(rewrite, right):
     model = roomprint.fit(SURVEY, replaced={"new router": ROUTER})
     assert right(model, rewrite(LATER, swapped)) > right(roomprint.fit(SURVEY), LATER) - 0.08
+
+
+def test_a_named_successor_takes_its_place_in_the_layout(rewrite):
+    placed = roomprint.Layout(emitters=tuple(map(Emitter, FLAT.emitters, FLAT.rooms)))
+    model = roomprint.fit(layout=placed, replaced={"new router": ROUTER.upper()})
+    renamed = rewrite(LATER, lambda _, scan: {"new router" if e == ROUTER else e: dbm for e, dbm in scan.items()})
+    assert np.mean(model.locate_all(renamed).room == roomprint.fit(layout=placed).locate_all(LATER).room) > 0.98
 
 
 def test_a_dead_emitter_is_dropped_and_returns_when_it_is_heard_again(rewrite):

@@ -117,6 +117,12 @@ def test_fusion_is_a_mixture_of_products():
     assert rest == pytest.approx(expected.min(axis=1) - 2, abs=1e-4)
 
 
+def test_no_query_leaves_a_trace_even_if_all_rooms_have_one_position():
+    crowded = Building(rooms=40, emitters=30)
+    auto, walk = Auto.fit(crowded.survey(1, 2).with_columns(x=0, y=0)), Queries.singly(crowded.walk(30).readings)
+    assert np.array_equal(auto.score(walk).score, auto.score(walk).score)
+
+
 def test_dense_positions_are_merged_but_never_across_rooms():
     walk = BUILDING.walk(600, interval=0.3, stay=1)
     place = Division().places(walk)

@@ -51,7 +51,7 @@ def fit(
     `method` is a name or a scikit-learn estimator. Further keywords are the method's options.
     """
     method, kind, options = choose(method, options)
-    lessons = Lessons.read(survey, layout, calibration, reference)
+    lessons = Lessons.read(survey, layout, replaced or {}, calibration, reference)
     recipe = Recipe.of(kind, preset(method), lessons.layout, options)
     if recipe.preset.adapts:
         experience = use.learn(lessons, experience or Experience(), replaced or {})

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
@@ -12,12 +12,12 @@ import numpy as np
 
 from roomprint.arrays import factorize, first_rows
 from roomprint.core.errors import RoomprintError
-from roomprint.core.layout import Emitter, Layout
-from roomprint.core.names import identity
+from roomprint.core.layout import Layout
 from roomprint.core.scans import LABELS, Scans
 from roomprint.inference.presets import preset
 from roomprint.learning.experience import Experience
 from roomprint.learning.fitting import fit
+from roomprint.learning.recipe import succeeded
 from roomprint.learning.use import absorb
 from roomprint.model import Model
 from roomprint.store import Site
@@ -44,7 +44,7 @@ class Knowledge:
     @classmethod
     def of(cls, site: Site, method: str) -> Self:
         survey, replaced = site.survey.scans(), Emitters(site).replaced()
-        layout = _succeeded(site.layout(), replaced)
+        layout = succeeded(site.layout(), replaced)
         if not (layout.emitters and preset(method).adapts):
             # People draw doors before they learn the rooms behind them.
             rooms = {*survey.room[survey.readings.heard > 0], *(outline.room for outline in layout.outlines)}
@@ -90,17 +90,6 @@ class Knowledge:
         rooms |= {emitter.id: emitter.room for emitter in self.layout.emitters}
         noticed = {loss.emitter: loss.noticed for loss in self.progress.summary.losses}
         return (Loss(id, rooms[id], noticed.get(id, time.time())) for id in dead if id in rooms)
-
-
-def _succeeded(layout: Layout, replaced: Mapping[str, str]) -> Layout:
-    """Each replaced emitter leaves its place to its successor, unless that has one of its own."""
-    successors, places = {old: new for new, old in replaced.items()}, dict[str, Emitter]()
-    for emitter in sorted(layout.emitters, key=lambda emitter: emitter.id in successors):
-        id = emitter.id
-        for _ in range(len(successors)):
-            id = successors.get(id, id)
-        places.setdefault(identity(id), replace(emitter, id=id))
-    return replace(layout, emitters=tuple(places.values()))
 
 
 def _experience(site: Site) -> Experience | None:

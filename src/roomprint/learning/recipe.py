@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple, Self
@@ -11,7 +12,7 @@ import numpy as np
 from roomprint import formats
 from roomprint.core.anchoring import in_metres
 from roomprint.core.errors import RoomprintError
-from roomprint.core.layout import Layout
+from roomprint.core.layout import Emitter, Layout
 from roomprint.core.names import identity, warn_of_twins
 from roomprint.core.scans import INFERRED, Scans
 from roomprint.inference.calibration import Calibration
@@ -37,7 +38,14 @@ class Lessons(NamedTuple):
     calibration: Calibration
 
     @classmethod
-    def read(cls, survey: Any, layout: LayoutSource, walk: Any = None, reference: str | None = None) -> Self:
+    def read(
+        cls,
+        survey: Any,
+        layout: LayoutSource,
+        replaced: Mapping[str, str],
+        walk: Any = None,
+        reference: str | None = None,
+    ) -> Self:
         plan = layout if isinstance(layout, Layout) else Layout() if layout is None else formats.read_layout(layout)
         scans, plan = in_metres(Scans.from_dicts([]) if survey is None else formats.read(survey), plan)
         scans = plan.label(scans)
@@ -46,7 +54,7 @@ class Lessons(NamedTuple):
         taught, use = scans.take(heard & scans.labelled), scans.take(heard & ~scans.labelled)
         _check_doors(plan, taught, "The layout" if isinstance(layout, Layout) else str(layout))
         lines = Calibration.fit(taught, None if walk is None else formats.read(walk), reference)
-        return cls(lines.apply(taught), lines.apply(use), plan, lines)
+        return cls(lines.apply(taught), lines.apply(use), succeeded(plan, replaced), lines)
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,17 @@ class Recipe:
             scans, method.places, self.layout.doors
         )
         return Locator(method, moves, self.preset.known_threshold)
+
+
+def succeeded(layout: Layout, replaced: Mapping[str, str]) -> Layout:
+    """Each replaced emitter leaves its place to its successor, unless that has one of its own."""
+    successors, places = {identity(old): new for new, old in replaced.items()}, dict[str, Emitter]()
+    for emitter in sorted(layout.emitters, key=lambda emitter: identity(emitter.id) in successors):
+        id = emitter.id
+        for _ in range(len(successors)):
+            id = successors.get(identity(id), id)
+        places.setdefault(identity(id), replace(emitter, id=id))
+    return replace(layout, emitters=tuple(places.values()))
 
 
 def listing(scans: Scans, layout: Layout) -> Scans:

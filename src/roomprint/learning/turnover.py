@@ -14,7 +14,7 @@ from roomprint.core.readings import STRONGEST
 from roomprint.core.scans import INFERRED, Readings, Scans
 from roomprint.learning.zones import zones
 from roomprint.methods.index import kinds_on
-from roomprint.methods.radiomap import totals
+from roomprint.methods.totals import totals
 
 SURPRISE = np.log(1000)  # an absence is real once it is this unlikely of an emitter that was there
 LEAST_MISSED = 12  # ... and so many hearings are missing, since radios drop an emitter for a few scans now and then

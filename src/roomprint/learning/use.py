@@ -75,7 +75,7 @@ def absorb(
     replaced: Mapping[str, str] | None = None,
 ) -> Experience:
     """Fold unlabelled scans into what was learned before. `replaced` gives the old emitter of each new one."""
-    lessons, scans = Lessons.read(survey, layout), formats.read(use).unlabelled()
+    lessons, scans = Lessons.read(survey, layout, replaced or {}), formats.read(use).unlabelled()
     scans = lessons.calibration.apply(scans.take(scans.readings.heard > 0))
     return learn(lessons._replace(use=scans), experience or Experience(), replaced or {})
 

@@ -21,6 +21,7 @@ from roomprint.core.scans import Readings
 from roomprint.core.scratch import aligned, per_thread, zeros
 from roomprint.core.simd import LANES, load, log, minimum, padded, spread, store, where
 from roomprint.methods.selection import LABEL, MOST_LABELS, VALUE, empty_list, empty_selection, select
+from roomprint.methods.totals import totals
 from roomprint.places import Scores
 
 # What an emitter adds when the query has the value q and the entry the term e, or the terms a, b and c.
@@ -120,15 +121,15 @@ class Index:
                 f"This method can tell up to {MOST_LABELS:,} scans apart. Thin the survey, or split it."
             )
         entry = by_strongest(rows) if order is None else order
-        position, blocks = np.argsort(entry)[rows.scan], -(-size // LANES)
-        keys, slot = np.unique(rows.emitter.astype(np.int64) * blocks + position // LANES, return_inverse=True)
-        table = zeros(len(terms), len(keys), LANES)
-        table[:, slot, position % LANES] = terms
+        block, lane = np.divmod(np.argsort(entry), LANES)
+        heard, slot = totals(rows, len(kinds), block, padded(size) // LANES)
+        by_emitter, table = np.argsort(heard.emitter, kind="stable"), zeros(len(terms), len(heard.emitter), LANES)
+        table[:, np.argsort(by_emitter)[slot], lane[rows.scan]] = terms
         return cls(
             rule,
             kinds,
-            offsets(np.bincount(keys // blocks, minlength=len(kinds))),
-            (keys % blocks).astype(np.uint32),
+            offsets(np.bincount(heard.emitter, minlength=len(kinds))),
+            heard.scan[by_emitter].astype(np.uint32),
             table,
             np.pad(sum_by_kind(rows, kinds, own)[entry].T, ((0, 0), (0, -size % LANES))).copy(),
             np.full(size, EVERY_HEADING, np.uint8) if serves is None else serves[entry].astype(np.uint8),

@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from roomprint.arrays import Floats, Ints, factorize, first_rows, offsets
+from roomprint.arrays import Floats, Ints, factorize, first_rows
 from roomprint.core.errors import RoomprintError
 from roomprint.core.scans import Readings, Scans
 from roomprint.methods import kmeans
 from roomprint.methods.index import EVERY_HEADING, kinds_on
+from roomprint.methods.totals import totals
 
 Transform = Literal["positive", "powed"]
 
@@ -45,13 +46,6 @@ def floor_variance(floor: float) -> float:
     if not 0.1 <= floor <= 100:
         raise RoomprintError(f"The option floor is a deviation in dB, so it cannot be {floor}. Use 0.1 to 100.")
     return floor**2
-
-
-def totals(rows: Readings, emitters: int, group: Ints, size: int) -> tuple[Readings, Ints]:
-    """The sum of each of `size` groups of rows, and the reading of the sums to which each reading went."""
-    keys, slot = np.unique(group[rows.scan] * emitters + rows.emitter, return_inverse=True)
-    start = offsets(np.bincount(keys // emitters, minlength=size))
-    return Readings(start, (keys % emitters).astype(np.int32), np.bincount(slot, rows.value).astype(float)), slot
 
 
 class Moments(NamedTuple):

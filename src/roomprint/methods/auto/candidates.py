@@ -15,8 +15,8 @@ from roomprint.core.scratch import per_thread, zeros
 from roomprint.core.simd import padded
 from roomprint.methods.auto.division import Neighbours
 from roomprint.methods.index import SORENSEN, Blocks, Index, list_distances
-from roomprint.methods.radiomap import totals
 from roomprint.methods.selection import LABEL, VALUE, empty_list, empty_selection, select
+from roomprint.methods.totals import totals
 from roomprint.places import Places, Queries
 
 ABSENT = len(KINDS)  # as an emitter's kind: it is down, so its silence is no evidence

@@ -254,5 +254,6 @@ def _predict(
     for c in range(0, places.shape[1], LANES):
         store(log(maximum(load(scores, q, c), 0) + p.least_output), scores, q, c)
     for source in range(count):
+        output[work.sources[source]] = 0  # among very many places at one spot, it may not be its own neighbour
         for n in span(start, work.sources[source]):
             output[neighbour[n]] = 0

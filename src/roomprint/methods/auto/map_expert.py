@@ -10,12 +10,13 @@ from roomprint.arrays import Bools, Floats, Ints, offsets
 from roomprint.core.jit import kernel, subroutine
 from roomprint.core.readings import KINDS
 from roomprint.core.rows import filled, span
-from roomprint.core.scans import Scans
+from roomprint.core.scans import Readings, Scans
 from roomprint.core.scratch import per_thread, zeros
 from roomprint.core.simd import LANES, Vector, exp, largest, load, log, maximum, minimum, spread, store, total, where
 from roomprint.methods.auto.candidates import Shortlist
 from roomprint.methods.auto.division import Neighbours
 from roomprint.methods.index import kinds_on
+from roomprint.methods.totals import totals
 from roomprint.places import Places
 
 FIRST_GUESS_DB = 8.0  # of the size of a gain, so that a narrow prior does not hide a large one
@@ -136,13 +137,14 @@ class MapExpert:
     def _tiles(self) -> Tiles:
         (start, emitter, *values, listened), p = self.radio_map, self.parameters
         position = np.arange(len(listened)) if self.order is None else np.argsort(self.order)
-        vector, lane = np.divmod(np.repeat(position, np.diff(start)), LANES)
-        keys, row = np.unique(vector << 32 | emitter, return_inverse=True)
-        layers = zeros(len(keys) + 1, len(values), LANES)
+        vector, lane = np.divmod(position, LANES)
+        heard, row = totals(
+            Readings(start, emitter, values[0]), int(emitter.max(initial=0)) + 1, vector, vector.max() + 1
+        )
+        layers = zeros(len(heard.emitter) + 1, len(values), LANES)
         layers[:, MEAN], layers[:, PRECISION] = p.faint_level, 1 / p.faint_scale
-        layers[row, :, lane] = np.column_stack(values)
-        first = offsets(np.bincount(keys >> 32, minlength=position.max() // LANES + 1))
-        return Tiles(first, keys.astype(np.uint32), layers, position.astype(np.uint32), listened)
+        layers[row, :, np.repeat(lane, np.diff(start))] = np.column_stack(values)
+        return Tiles(heard.start, heard.emitter.view(np.uint32), layers, position.astype(np.uint32), listened)
 
 
 @kernel

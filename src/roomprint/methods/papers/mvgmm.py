@@ -20,7 +20,8 @@ from roomprint.methods.index import QUADRATIC, Index, Matches, kinds_on
 from roomprint.methods.ldl import eliminate
 from roomprint.methods.papers.imputation import fill_by_em, fill_with
 from roomprint.methods.papers.mixture import Mixture, Prior, fit_by_aic, fit_mixture
-from roomprint.methods.radiomap import Signal, block, floor_variance, totals
+from roomprint.methods.radiomap import Signal, block, floor_variance
+from roomprint.methods.totals import totals
 from roomprint.places import Estimator, Places, Queries, Scores
 
 Fill = Literal["em", "mean", "constant"]
