@@ -9,7 +9,7 @@ import numpy as np
 from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows, gather, offsets
 from roomprint.core.readings import KINDS, WEAKEST
 from roomprint.core.scans import MODELLED, Readings, Scans
-from roomprint.methods.radiomap import totals
+from roomprint.methods.totals import totals
 from roomprint.places import Places
 from roomprint.validation.fingerprints import USUALLY, scatter
 from roomprint.validation.health import SQUARE, Finding, Kind

@@ -4,7 +4,8 @@ import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows, ranks
 from roomprint.core.scans import Readings
-from roomprint.methods.radiomap import block, totals
+from roomprint.methods.radiomap import block
+from roomprint.methods.totals import totals
 
 FAINT_DBM = -90.0  # an emitter that is not heard counts as this
 USUALLY = 1 / 3  # of a group's scans hear each emitter of its fingerprint

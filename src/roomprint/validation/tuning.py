@@ -19,7 +19,7 @@ from roomprint.tracking.motion import FEWEST_MOVES, Smoothing
 from roomprint.validation.confidence import Caution, fit_confidence, known_threshold
 from roomprint.validation.folds import Fold, Outcome
 
-LIVE_ROOMS = Smoothing(exponent=1.0, surprise=13.0, discount=0.5, hysteresis=1.1)
+LIVE_ROOMS = Smoothing(exponent=1.0, surprise=12.0, discount=0.5, hysteresis=1.2)
 REPLAYED_ROOMS = LIVE_ROOMS._replace(exponent=0.5, hysteresis=0.0)
 # With positions, distance and walls already hold a device in its room.
 LIVE_BOTH = Smoothing(exponent=1.8, surprise=8.5, settling=60.0, discount=0.4, hysteresis=1.8)
