@@ -55,6 +55,8 @@ def test_the_demo_prints_a_link_shows_people_walking_and_keeps_nothing(visitor, 
             expect(occupied).not_to_have_text(occupied.all_inner_texts())
             visitor.go("History")
             expect(visitor.page.locator(".track")).to_have_count(len(WALKERS))
+            visitor.go("Settings", "Events")
+            visitor.sees("Idle equipment")
             visitor.page.close()
             demo.send_signal(signal.SIGINT)
             assert demo.wait(60) == 0

@@ -12,11 +12,13 @@ import numpy as np
 from roomprint.core.layout import Emitter, Layout
 from roomprint.learning.precompile import precompile
 from roomprint.learning.sites import refit
+from roomprint.server import control
 from roomprint.server.live.hub import Hub
 from roomprint.server.running import Options, serve
 from roomprint.simulation import PHONES, Building
 from roomprint.store import Record, Store
 from roomprint.store.emitters import Emitters
+from roomprint.store.zones import Limit, Zones
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ PAST_SECONDS = 1200.0  # walked before the start, so that there is a history to 
 PAST_STRIDE = 3  # of those scans, one in this many is sent
 REPLACED_AFTER = 20.0  # seconds from the start, when an access point gives way to a louder one
 SUCCESSOR, LOUDER_DB = "02:00:00:00:10:00", 4.0
+EQUIPMENT = "Equipment"
 ROOMS = (
     *("West hall", "Reception", "Kitchen", "Lounge", "Library"),
     *("East hall", "Workshop", "Store", "Meeting room", "Studio"),
@@ -38,14 +41,15 @@ ROOMS = (
 class Walker:
     name: str
     stay: float  # seconds in each room, roughly
+    group: str = "People"
     leaves: float = float("inf")  # seconds after the start
 
 
 WALKERS = (
     *(Walker(f"Phone {number}", stay) for number, stay in enumerate((20, 45, 70, 100, 140), 1)),
-    Walker("Laptop", 300),
-    Walker("Tablet", 150),
-    Walker("Trolley", 30),
+    Walker("Laptop", 300, EQUIPMENT),
+    Walker("Tablet", 150, EQUIPMENT),
+    Walker("Trolley", 30, EQUIPMENT),
     Walker("Visitor badge", 80, leaves=0),
 )
 
@@ -70,10 +74,14 @@ class Office:
         emitters = tuple(Emitter(id, named[room], x, y, int(floor)) for id, room, x, y, floor in places)
         site.set_layout(Layout(doors, outlines, emitters=emitters))
         Emitters(site).change({emitter.id: {"title": f"{emitter.room} access point"} for emitter in emitters})
+        Zones(site).put_zone("Offices", [room for room in ROOMS if room.startswith("Office")])
+        Zones(site).put_limit("Idle equipment", Limit(group=EQUIPMENT, seconds=180))
         refit(site)
 
     async def walk(self, hub: Hub) -> None:
         site, start = hub.sites[SITE], time.time()
+        groups = {walker.name: walker.group for walker in WALKERS}
+        await control.edit(hub, site, groups, lambda device: setattr(device, "group", groups[device.name]))
         past = np.arange(start - PAST_SECONDS, start, INTERVAL * PAST_STRIDE).tolist()
         await hub.submit(site, [record for then in past for record in self._step(start, then, PAST_STRIDE)])
         while True:
