@@ -39,8 +39,11 @@ class Visitor:
         expect(self.page.locator("#header nav")).to_be_visible()
 
     def go(self, *links):
+        """A view changes only after the click has ended, so wait, or the next step might use the old one's map."""
         for name in links:
-            self.page.get_by_role("navigation").get_by_role("link", name=name, exact=True).click()
+            link = self.page.get_by_role("navigation").get_by_role("link", name=name, exact=True)
+            link.click()
+            expect(link).to_have_attribute("aria-current", "page")
 
     def button(self, name):
         dialog = self.page.get_by_role("dialog")
@@ -83,6 +86,11 @@ class Visitor:
         """What the map shows after the next frame: layer 0 stands still, and 1 lies over it."""
         self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         return self.page.locator("canvas").nth(layer).evaluate("canvas => canvas.toDataURL()")
+
+    def marked(self):
+        """Whether the map's layer of devices has anything on it."""
+        script = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
+        return self.page.locator("canvas").last.evaluate(script)
 
     def keys(self, *names):
         for name in names:

@@ -73,10 +73,6 @@ def test_today_refreshes_and_lists_every_room(admin, home, flat):
 
 @pytest.mark.parametrize("visitor", ["phone"], indirect=True)
 def test_maps_follow_the_chosen_device(admin, home, flat, wait_for):
-    def marked():
-        script = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
-        return admin.page.locator("canvas").last.evaluate(script)
-
     home.call("PUT", "layout", {"outlines": [square("kitchen", 0, 1), square("hall", 40, 1), square("study", 0)]})
     for number in range(12):
         home.send(flat.scan("study"), f"tag {number}")
@@ -84,12 +80,12 @@ def test_maps_follow_the_chosen_device(admin, home, flat, wait_for):
     admin.press("Floor 1 1")
     for _ in range(4):
         admin.press("Zoom in")
-    wait_for(lambda: not marked())
+    wait_for(lambda: not admin.marked())
     admin.fill("Find a device or room", "muller")
     admin.page.evaluate("scrollTo(0, 9999)")
     admin.press("Müller")
     expect(admin.page.get_by_role("application")).to_be_in_viewport(ratio=1)
-    wait_for(marked)
+    wait_for(admin.marked)
 
     admin.page.get_by_role("link", name="Its history").click()
     expect(admin.button("Floor 1 1")).to_have_attribute("aria-pressed", "true")

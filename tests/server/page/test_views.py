@@ -11,14 +11,8 @@ from roomprint.core.scans import Scans
 NAMES = ["Küche, 1/2", "007", "1.10", "NA", "=1+1", "<b>x</b>", "<img src=x onerror=alert(1)>", "__proto__"]
 
 
-def painted(visitor):
-    """Whether the map's layer of devices has anything on it."""
-    script = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
-    return visitor.page.locator("canvas").last.evaluate(script)
-
-
 def test_located_stale_unknown_and_away_look_different(admin, home, flat, wait_for):
-    assert not painted(admin)
+    assert not admin.marked()
     home.call("PATCH", "settings", {"away_seconds": 1})
     home.send(flat.scan("hall"), "gone")
     expect(admin.place("Away")).to_have_text([re.compile("^gone")])
@@ -27,7 +21,7 @@ def test_located_stale_unknown_and_away_look_different(admin, home, flat, wait_f
     home.send(flat.scan("study"), "phone")
     expect(admin.place("Unknown place")).to_have_text(["stranger"])
     expect(admin.place("study")).to_have_attribute("data-look", "located")
-    wait_for(lambda: painted(admin))  # on the diagram, since there is no plan
+    wait_for(admin.marked)  # on the diagram, since there is no plan
 
     admin.place("study").click()
     admin.sees("Certainty")
@@ -128,8 +122,7 @@ def test_history_shows_stays_and_replays_them(admin, home, flat):
 
     def replayed(seconds):
         admin.fill("Time", str(seconds))
-        admin.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        return admin.page.locator("canvas").last.evaluate("canvas => canvas.toDataURL()")
+        return admin.drawing()
 
     assert replayed(20) == replayed(100) != replayed(250)
     admin.press("Play")
