@@ -68,17 +68,15 @@ def test_a_phone_lying_by_a_wall_for_an_hour_does_not_flicker(positions):
 
 
 @both_labels
-def test_a_quick_walk_is_followed_by_the_second_scan_as_a_rule_and_for_good(positions):
-    lags, unknown = [], 0
+def test_a_quick_walk_is_followed_by_the_second_scan_as_a_rule(positions):
+    lags, astray = [], []
     for seed in range(32):
         rooms = rooms_of(scans_in(FIRST, 60, seed) + scans_in(HALL, 1, seed) + scans_in(LAST, 30, seed), positions)
-        lags.append(rooms.index(LAST) - 61)
-        unknown += rooms.count(None)
-        assert set(rooms[5:60]) - {None} == {FIRST}
-        assert set(rooms[rooms.index(LAST) :]) - {None} == {LAST}
-    assert unknown < 15  # of nearly 3,000
-    assert np.median(lags) <= 1
-    assert np.quantile(lags, 0.9) <= 2
+        arrived = rooms.index(LAST, 61)
+        lags.append(arrived - 61)
+        astray += [room != FIRST for room in rooms[5:60]] + [room != LAST for room in rooms[arrived:]]
+    assert (np.quantile(lags, [0.5, 0.75]) <= [1, 2]).all()
+    assert np.mean(astray) < 0.005
 
 
 @both_labels

@@ -34,7 +34,7 @@ class Supervisor:
     token: str = field(repr=False)
     ip: str = ""
 
-    def address(self) -> Self:
+    def resolved(self) -> Self:
         """With the `ip` that its requests come from."""
         try:
             return replace(self, ip=socket.gethostbyname(urlsplit(self.url).hostname or self.url))

@@ -63,7 +63,7 @@ class Server(uvicorn.Server):
         broker = BrokerChoice(self.hub, fixed, [*MQTT_SINKS, *[Find3Topics] * options.find3_topics], options.mqtt_site)
         self._companions.append(broker.run)
         self._added_on = bool(options.supervisor)
-        supervisor = options.supervisor and options.supervisor.address()
+        supervisor = options.supervisor and options.supervisor.resolved()
         self._socket = bind(options.host, options.port)
         host, port = self._socket.getsockname()[:2]
         scheme, address = "https" if options.certificate else "http", ipaddress.ip_address(host)

@@ -144,7 +144,7 @@ def test_health_joins_a_placed_room_to_the_taught_one_that_it_is(admin, home, fl
     assert sorted(home.get("occupancy")["rooms"]) == sorted([*flat.rooms, "pantry"])
 
 
-def test_health_shows_a_webhook_that_is_held_up(admin, server, home, flat, wait_for):
+def test_health_shows_a_webhook_that_is_failing(admin, server, home, flat, wait_for):
     home.call("POST", "webhooks", {"url": f"{server.url}/nowhere?token=hush"})
     home.send(flat.scan("hall"))
     wait_for(lambda: home.get("health")["webhooks"])

@@ -51,5 +51,5 @@ class SiteHealth(Reply):
     check: Health | None = Field(description="Accuracy and findings; recent scans show which emitters have vanished")
     receivers: list[ReceiverState] = Field(description="Those heard of since the server started")
     unreadable: list[UnreadableMessages]
-    webhooks: list[FailingWebhook] = Field(description="For admins: those whose events are held up")
+    webhooks: list[FailingWebhook] = Field(description="For admins: those that are failing")
     disk: Disk | None = Field(description="In bytes; null with PostgreSQL")

@@ -108,8 +108,8 @@ function attention(site, { check, receivers, unreadable, webhooks, disk }, name,
     ),
     ...webhooks.map(({ host, failure, since }) =>
       item(
-        "A webhook is held up",
-        `Events for ${host} began to wait ${ago(site.now() - since)}. ${failure}`,
+        "A webhook is failing",
+        `Some events for ${host} began to wait ${ago(site.now() - since)}. ${failure}`,
         "They go out once the receiver takes them. It must answer 2xx, also to an event that it has no use for.",
         go("Events", "settings", "events"),
       ),
