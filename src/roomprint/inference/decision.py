@@ -90,12 +90,9 @@ def decide(
     The position is over the storey, not the room, whose choice among several likely ones would pull it off centre.
     """
     count = len(scores.rest)
-    rooms, beliefs, storey = (
-        np.empty((count, ROOMS_KEPT), np.int32),
-        np.empty((count, ROOMS_KEPT)),
-        np.empty(count, np.int32),
-    )
-    decisions = rooms, beliefs, storey, np.empty(count), np.empty(count), np.empty(count), np.empty(count, bool)
+    rooms, beliefs = np.empty((count, ROOMS_KEPT), np.int32), np.empty((count, ROOMS_KEPT))
+    position = np.empty(count, np.int32), np.empty(count), np.empty(count), np.empty(count)
+    decisions = rooms, beliefs, *position, np.empty(count, bool)
     settings = int(estimator.k), estimator.weighted, float(temperature)
     _decide(
         _site(places, scores.place.shape[1]),
@@ -160,12 +157,8 @@ def _site(places: Places, candidates: int) -> tuple[Any, ...]:
 
 @kernel
 def _decide(prepared: Any, scores: Any, decoded: Ints, settings: Any, decisions: Any) -> None:
-    site, work, (candidates, all_scores, rest), (k, weighted, temperature) = (
-        prepared[0],
-        _Work(*prepared[1]),
-        scores,
-        settings,
-    )
+    site, work = prepared[0], _Work(*prepared[1])
+    (candidates, all_scores, rest), (k, weighted, temperature) = scores, settings
     (room, _, _, _, prior, room_prior, faint), (rooms, beliefs, storey, x, y, spread, known) = site, decisions
     place, score, counted = work.place, work.score, work.counted
     for q in range(len(rest)):

@@ -29,9 +29,8 @@ def cluster(data: Floats, size: int) -> Ints:
 def split(readings: Readings, group: Ints, sizes: Ints, unheard: float = -100.0) -> Ints:
     """The cluster of each scan, when each group of scans is split into its number of `sizes`."""
     count, heard, emitters = np.bincount(group), np.bincount(group, readings.heard), readings.emitter.max() + 1
-    widths = padded(
-        np.minimum(heard, np.maximum(MANY_EMITTERS, heard / RARE / count).clip(max=emitters)).astype(int) + 1
-    )
+    kept = np.maximum(MANY_EMITTERS, heard / RARE / count)  # no more emitters than this can be common enough
+    widths = padded(np.minimum(np.minimum(heard, emitters), kept).astype(int) + 1)
     sizes, label = np.maximum(sizes, 1), np.empty(len(group), np.int64)
     longest = max(count.max(), sizes.max())
     _split(

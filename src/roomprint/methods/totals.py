@@ -14,11 +14,8 @@ from roomprint.core.simd import lowest_bit
 def totals(rows: Readings, emitters: int, group: Ints, size: int) -> tuple[Readings, Ints]:
     """The sum of each of `size` groups of rows, and the reading of the sums to which each reading went."""
     members = np.argsort(group, kind="stable"), offsets(np.bincount(group, minlength=size))
-    start, emitter, slot = (
-        np.zeros(size + 1, int),
-        np.empty(len(rows.emitter), np.int32),
-        np.empty(len(rows.emitter), int),
-    )
+    start, emitter = np.zeros(size + 1, int), np.empty(len(rows.emitter), np.int32)
+    slot = np.empty(len(rows.emitter), int)
     scratch = np.zeros(emitters // 64 + 1, int), np.empty(emitters, int)
     _unite(rows.start, np.asarray(rows.emitter, np.int32), members, scratch, start, emitter, slot)
     return Readings(start, emitter[: start[-1]].copy(), np.bincount(slot, rows.value).astype(float, copy=False)), slot

@@ -102,13 +102,7 @@ class KernelExpert:
 
 @kernel
 def _judge(site: Any, scans: Any, shortlist: Any, scores: Floats) -> None:
-    p, examples, example_place, class_weight, work = (
-        KernelParameters(*site[0]),
-        site[1],
-        site[2],
-        site[3],
-        Work(*site[4]),
-    )
+    p, work, (examples, example_place, class_weight) = KernelParameters(*site[0]), Work(*site[4]), site[1:4]
     (start, emitter, dbm), (share, kinds, neighbours, nearest, places, gain, similarity) = scans, shortlist
     for q in range(len(places)):
         members = filled(nearest, q) + 1

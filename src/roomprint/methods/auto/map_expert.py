@@ -159,12 +159,8 @@ def _judge(
     gain: Floats,
     scores: Floats,
 ) -> None:
-    p, tiles, heard, (judged, of_lane, of_candidate) = (
-        MapParameters(*site[0]),
-        Tiles(*site[1]),
-        Heard(*site[2]),
-        site[3],
-    )
+    p, tiles, heard = MapParameters(*site[0]), Tiles(*site[1]), Heard(*site[2])
+    judged, of_lane, of_candidate = site[3]  # of each vector of places; and the results
     for q in range(len(places)):
         size, vectors = filled(places, q), range(0, places.shape[1], LANES)
         for kind in range(len(KINDS)):
