@@ -63,9 +63,8 @@ def stall(monkeypatch):
     def ask(server):
         site = server.add_site()
         client.connect(("127.0.0.1", server.http.base_url.port))
-        client.sendall(
-            f"GET /v1/sites/-/export HTTP/1.1\r\nAuthorization: Bearer {site.keys['admin_key']}\r\n\r\n".encode()
-        )
+        headers = f"Host: localhost\r\nAuthorization: Bearer {site.keys['admin_key']}"
+        client.sendall(f"GET /v1/sites/-/export HTTP/1.1\r\n{headers}\r\n\r\n".encode())
         return happened
 
     monkeypatch.setattr(archive, "export", endless)

@@ -145,8 +145,8 @@ class _Protocol(HttpToolsProtocol):
 
     _fresh = True
 
-    def data_received(self, data: bytes) -> None:
-        if self._fresh and data.startswith(_TLS_HELLO):
+    def data_received(self, data: bytes | memoryview) -> None:
+        if self._fresh and data[: len(_TLS_HELLO)] == _TLS_HELLO:
             reason = "It spoke TLS, but this port is plain HTTP. Give it an address that starts with http://."
             self.config.app.state.refusals.note(reason, general=True)  # type: ignore[union-attr]
             log_seldom(
