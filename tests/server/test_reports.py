@@ -99,6 +99,9 @@ def test_days_and_hours_are_those_of_the_time_zone(past):
     assert (len(hours), hours[0]["start"], sum(hour["mean"] for hour in hours)) == (23, MIDNIGHT + 23 * 3600, 3)
     hours = past.get("report", start=MIDNIGHT, end=MIDNIGHT + 3600, timezone="Asia/Kolkata")["hours"]
     assert [(hour["start"] - MIDNIGHT, hour["mean"]) for hour in hours] == [(-1800, 1), (1800, 2)]
+    asked = {"by": "hour", "start": MIDNIGHT, "end": MIDNIGHT + 3600, "timezone": "Asia/Kolkata"}
+    rows = [line.split(",") for line in past.request("GET", "tables/report", params=asked).text.splitlines()[1:]]
+    assert [(time, float(mean)) for time, mean, _ in rows] == [("2024-03-30 05:00:00", 1), ("2024-03-30 06:00:00", 2)]
 
 
 def test_a_bound_key_gets_its_own_device_alone(past):

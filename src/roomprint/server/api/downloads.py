@@ -4,7 +4,6 @@ import asyncio
 import tempfile
 import time
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Annotated, Any
 
 import numpy as np
@@ -103,10 +102,7 @@ def _readable_stays(access: Access, found: list[Stay], period: Period) -> dict[s
 def _readable(access: Access, columns: dict[str, Any], period: Period, *times: str) -> dict[str, Any]:
     known = access.site.devices
     titles = [((device := known.get(name)) and device.title) or name for name in columns["device"]]
-    for name in times:
-        local = [datetime.fromtimestamp(round(t), period.timezone).replace(tzinfo=None) for t in columns[name]]
-        columns[name] = np.array(local, "datetime64[ms]")
-    return columns | {"device": np.array(titles, object)}
+    return columns | {name: period.by_the_clock(columns[name]) for name in times} | {"device": np.array(titles, object)}
 
 
 def _fix_columns(page: list[TrackedFix]) -> dict[str, Any]:

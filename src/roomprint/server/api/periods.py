@@ -2,12 +2,15 @@
 
 import re
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from fastapi import Depends, Query
+from numpy.typing import NDArray
 
 from roomprint.core.errors import RoomprintError
 from roomprint.server.api.base import Reader
@@ -29,6 +32,11 @@ class Period:
     start: float
     end: float
     timezone: ZoneInfo
+
+    def by_the_clock(self, times: Iterable[float]) -> NDArray[np.datetime64]:
+        """Seconds since 1970 as local dates, which a spreadsheet understands."""
+        local = [datetime.fromtimestamp(round(t), self.timezone).replace(tzinfo=None) for t in times]
+        return np.array(local, "datetime64[ms]")
 
 
 async def _period(

@@ -76,8 +76,8 @@ def download_report(
 def _columns(access: Access, extent: Extent, by: str) -> dict[str, Any]:
     report = get_report(access, extent)
     if by == "hour":
-        named = {"time": "start", "mean": "mean", "peak": "peak"}
-        return {head: np.array([getattr(hour, name) for hour in report.hours], float) for head, name in named.items()}
+        counts = {name: np.array([getattr(hour, name) for hour in report.hours], float) for name in ("mean", "peak")}
+        return {"time": extent.period.by_the_clock(hour.start for hour in report.hours), **counts}
     totals: list[Total] = getattr(report, f"{by}s")
     columns: dict[str, Any] = {by: np.array([total.name or "" for total in totals], object)}
     if by == "device":
