@@ -22,12 +22,12 @@ from receivers import start
 from roomprint.learning.sites import refit
 from roomprint.simulation import Building
 from roomprint.store import Store
-from roomprint.store.devices import Devices
-from roomprint.store.enrolment import enrol
-from roomprint.store.events import EventLog, Selection
-from roomprint.store.keys import Keys
-from roomprint.store.webhooks import Webhooks
-from roomprint.store.zones import Limit, Zones
+from roomprint.store.access.keys import Keys
+from roomprint.store.alerts.events import EventLog, Selection
+from roomprint.store.alerts.webhooks import Webhooks
+from roomprint.store.alerts.zones import Limit, Zones
+from roomprint.store.tracks.devices import Devices
+from roomprint.store.tracks.enrolment import enrol
 
 PERIOD = 5.0
 ADVERTISEMENT = "0201061BFF990405" + "00" * 23

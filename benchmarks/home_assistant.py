@@ -18,7 +18,7 @@ from runpy import run_path
 from typing import Any
 
 from roomprint.store import Store
-from roomprint.store.keys import Keys
+from roomprint.store.access.keys import Keys
 
 Assistant = run_path(str(Path(__file__).parents[1] / "tests/server/home_assistant/driver.py"))["Assistant"]
 IRK = "00112233445566778899aabbccddeeff"

@@ -28,7 +28,7 @@ from roomprint.core.layout import Layout
 from roomprint.learning.sites import refit
 from roomprint.simulation import Building
 from roomprint.store import Site, Store
-from roomprint.store.keys import Keys
+from roomprint.store.access.keys import Keys
 
 INTERVAL = 2.0  # seconds between a device's scans
 BATCHES = 8  # in each interval, so that the page never rests

@@ -22,8 +22,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 from roomprint.learning.sites import refit
 from roomprint.simulation import Building
 from roomprint.store import Store
-from roomprint.store.devices import Devices
-from roomprint.store.enrolment import enrol
+from roomprint.store.tracks.devices import Devices
+from roomprint.store.tracks.enrolment import enrol
 
 PERIOD = 5.0
 

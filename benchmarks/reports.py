@@ -13,10 +13,11 @@ import httpx
 import numpy as np
 from receivers import start
 
-from roomprint.store import Store, schema
-from roomprint.store.enrolment import enrol
-from roomprint.store.keys import Keys
-from roomprint.store.zones import Zones
+from roomprint.store import Store
+from roomprint.store.access.keys import Keys
+from roomprint.store.alerts.zones import Zones
+from roomprint.store.engine import schema
+from roomprint.store.tracks.enrolment import enrol
 
 ROOMS = [f"room {number}" for number in range(120)]
 QUESTIONS = {

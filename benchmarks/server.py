@@ -26,11 +26,11 @@ import psutil
 
 import roomprint
 from roomprint.learning.sites import refit
-from roomprint.server.running import Options, bind, configure
+from roomprint.server.process.running import Options, bind, configure
 from roomprint.simulation import Building
 from roomprint.store import Site, Store
+from roomprint.store.access.keys import Keys
 from roomprint.store.edits import Edits, Rename
-from roomprint.store.keys import Keys
 
 HOST = "127.0.0.1"
 

@@ -19,8 +19,8 @@ from roomprint.learning.sites import learn_from_use, refit
 from roomprint.server.live.intake import Intake
 from roomprint.simulation import Building
 from roomprint.store import Record, Site, Store
-from roomprint.store.experience import Experiences
-from roomprint.store.history import History
+from roomprint.store.knowledge.experience import Experiences
+from roomprint.store.tracks.history import History
 
 YEAR, INTERVAL = 365 * 86_400.0, 5.0
 NONSENSE_MONTH = 5

@@ -7,8 +7,8 @@ from typer.main import get_command
 
 from roomprint.cli import serve
 from roomprint.store import Settings, Store, archive
-from roomprint.store.devices import Devices
-from roomprint.store.keys import Keys
+from roomprint.store.access.keys import Keys
+from roomprint.store.tracks.devices import Devices
 
 
 @pytest.fixture

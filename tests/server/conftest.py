@@ -23,13 +23,14 @@ import pytest
 
 from roomprint.core.scans import Scans
 from roomprint.learning.sites import refit
-from roomprint.server import control
-from roomprint.server.live import presence
-from roomprint.server.refitting import Refitter
-from roomprint.server.running import Options, Server
-from roomprint.store import Label, Record, Store, schema, survey
-from roomprint.store.devices import Devices
-from roomprint.store.keys import Keys
+from roomprint.server.live import control, presence
+from roomprint.server.process.running import Options, Server
+from roomprint.server.upkeep.refitting import Refitter
+from roomprint.store import Label, Record, Store
+from roomprint.store.access.keys import Keys
+from roomprint.store.engine import schema
+from roomprint.store.knowledge import survey
+from roomprint.store.tracks.devices import Devices
 
 ROOMS = ("kitchen", "hall", "study")
 EMITTERS = [f"aa:bb:cc:00:00:{number:02x}" for number in range(9)]

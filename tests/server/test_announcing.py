@@ -6,7 +6,7 @@ from unittest.mock import AsyncMock, MagicMock
 
 import pytest
 
-from roomprint.server.announcing import announce
+from roomprint.server.process.announcing import announce
 
 
 @pytest.fixture

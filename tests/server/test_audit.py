@@ -5,7 +5,8 @@ import io
 import json
 import time
 
-from roomprint.store import Store, archive, audit
+from roomprint.store import Store, archive
+from roomprint.store.access import audit
 
 
 def actions(entries):

@@ -9,7 +9,7 @@ import pytest
 
 from roomprint.learning.sites import refit
 from roomprint.server.live.leading import Purger
-from roomprint.store.history import History
+from roomprint.store.tracks.history import History
 
 STEPS = 60
 SEEDS = int(os.getenv("ROOMPRINT_TEST_SEEDS", "3"))

@@ -9,9 +9,10 @@ import time
 import pytest
 
 from roomprint.formats import read
-from roomprint.server import running
 from roomprint.server.api import streaming
-from roomprint.store import archive, history
+from roomprint.server.process import running
+from roomprint.store import archive
+from roomprint.store.tracks import history
 
 NAMES = ["=1+1", "+44", "-1", "-x", "@home", "'=quoted", "it's"]
 

@@ -11,9 +11,9 @@ from websockets.sync.client import connect
 
 from roomprint.core.errors import RoomprintError
 from roomprint.model import Model
-from roomprint.server.running import Options, Server, serve
+from roomprint.server.process.running import Options, Server, serve
 from roomprint.store import Store
-from roomprint.store.keys import Keys
+from roomprint.store.access.keys import Keys
 
 
 @pytest.fixture

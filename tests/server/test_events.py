@@ -7,10 +7,10 @@ import pytest
 
 from roomprint.server.live.visits import visit
 from roomprint.store import Settings
-from roomprint.store.devices import AWAY, Device, Whereabouts
-from roomprint.store.events import EventLog
-from roomprint.store.history import History
-from roomprint.store.zones import Limit, Zoning
+from roomprint.store.alerts.events import EventLog
+from roomprint.store.alerts.zones import Limit, Zoning
+from roomprint.store.tracks.devices import AWAY, Device, Whereabouts
+from roomprint.store.tracks.history import History
 
 ZONING = Zoning(
     zones={"front": ["Kitchen", "hall"]},

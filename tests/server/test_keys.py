@@ -5,9 +5,9 @@ import json
 import logging
 import re
 
-from roomprint.server import gate, web
 from roomprint.server.find3 import reads, writes
-from roomprint.store import schema
+from roomprint.server.http import gate, web
+from roomprint.store.engine import schema
 
 # The weakest of a site's keys that each route takes. A route that is not listed fails the test.
 NATIVE = {

@@ -11,8 +11,9 @@ from PIL import Image
 
 from roomprint import formats
 from roomprint.learning.sites import refit, stored_model
-from roomprint.server import control, refitting
-from roomprint.store import schema
+from roomprint.server.live import control
+from roomprint.server.upkeep import refitting
+from roomprint.store.engine import schema
 
 ODD_NAMES = ["Küche, 1/2", "007", "1.10", "NA", "=1+1", "<b>x</b>"]
 

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from roomprint.learning.sites import refit
-from roomprint.store import schema
+from roomprint.store.engine import schema
 
 pytestmark = pytest.mark.usefixtures("clock")
 

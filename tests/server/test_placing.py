@@ -1,6 +1,6 @@
 """A site with no survey, whose receivers say where they are."""
 
-from roomprint.server.placing import place
+from roomprint.server.upkeep.placing import place
 
 
 def places(site):

@@ -10,8 +10,9 @@ from alembic.migration import MigrationContext
 
 from roomprint.core.scans import Scans
 from roomprint.learning.sites import stored_model
-from roomprint.store import Store, schema
-from roomprint.store.keys import Keys
+from roomprint.store import Store
+from roomprint.store.access.keys import Keys
+from roomprint.store.engine import schema
 
 
 def test_either_process_goes_on_with_a_track_and_streams_see_both(pair, flat):

@@ -4,7 +4,7 @@ import numpy as np
 
 from roomprint.server.live.receivers import MAX_NEARBY, Receivers
 from roomprint.store import Record, Settings
-from roomprint.store.devices import Device, Roster
+from roomprint.store.tracks.devices import Device, Roster
 
 SETTINGS = Settings()
 

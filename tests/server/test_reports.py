@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomprint.store import schema, visits
+from roomprint.store.engine import schema
+from roomprint.store.tracks import visits
 
 MIDNIGHT = datetime(2024, 3, 30, tzinfo=UTC).timestamp()
 WALKS = {  # hours after that midnight

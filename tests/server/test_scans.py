@@ -7,9 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from roomprint.learning.sites import stored_model
-from roomprint.server import control
-from roomprint.server.live import hub, intake
-from roomprint.store.history import History
+from roomprint.server.live import control, hub, intake
+from roomprint.store.tracks.history import History
 
 
 def rooms(client, **params):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from roomprint.store import schema
+from roomprint.store.engine import schema
 
 
 @pytest.fixture

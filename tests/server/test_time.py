@@ -5,7 +5,7 @@ import pytest
 from roomprint.server.live import presence
 from roomprint.server.live.leading import Purger
 from roomprint.store import Record
-from roomprint.store.history import History
+from roomprint.store.tracks.history import History
 
 HOUR, DAY, YEAR = 3600, 86_400, 365 * 86_400
 

@@ -10,17 +10,18 @@ from roomprint import Scans
 from roomprint.core.layout import Emitter, Layout
 from roomprint.learning.experience import Experience
 from roomprint.learning.sites import learn_from_use, refit
-from roomprint.server import absorbing
-from roomprint.server.absorbing import FIRST_PAUSE, LONGEST_PAUSE, SHORTEST_PAUSE, Pace
-from roomprint.server.correction import correct
+from roomprint.server.live.correction import correct
 from roomprint.server.live.intake import Intake
+from roomprint.server.upkeep import absorbing
+from roomprint.server.upkeep.absorbing import FIRST_PAUSE, LONGEST_PAUSE, SHORTEST_PAUSE, Pace
 from roomprint.simulation import Building
-from roomprint.store import Label, Record, Store, archive, experience
-from roomprint.store.devices import Devices
+from roomprint.store import Label, Record, Store, archive
 from roomprint.store.edits import Edits, Relabel, Rename, Scale
-from roomprint.store.emitters import Emitters
-from roomprint.store.experience import Experiences
-from roomprint.store.history import History
+from roomprint.store.knowledge import experience
+from roomprint.store.knowledge.emitters import Emitters
+from roomprint.store.knowledge.experience import Experiences
+from roomprint.store.tracks.devices import Devices
+from roomprint.store.tracks.history import History
 
 BUILDING = Building(rooms=5, emitters=8, seed=3)
 SURVEY = BUILDING.survey(sessions=1).with_columns(time=None)

@@ -11,11 +11,11 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Emitter, Layout, Outline, Plan, Storey
 from roomprint.core.scans import Scans
 from roomprint.store import Label, Missing, Store, edits
-from roomprint.store.devices import Devices, Learning
 from roomprint.store.edits import Edits, Outdated, Taken
-from roomprint.store.plans import Plans
-from roomprint.store.schema import changes
-from roomprint.store.survey import DAY
+from roomprint.store.engine.schema import changes
+from roomprint.store.knowledge.plans import Plans
+from roomprint.store.knowledge.survey import DAY
+from roomprint.store.tracks.devices import Devices, Learning
 
 
 def box(west, south, east, north):

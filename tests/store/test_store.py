@@ -13,8 +13,9 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout, Outline
 from roomprint.core.scans import LABELS, Scans
 from roomprint.learning.sites import fresh_model, refit, stored_model
-from roomprint.store import Store, schema
+from roomprint.store import Store
 from roomprint.store.edits import Edits, Relabel, Remove
+from roomprint.store.engine import schema
 
 DAY = 86_400
 

@@ -14,16 +14,18 @@ import pytest
 
 from roomprint.learning.sites import fresh_model
 from roomprint.server.live.intake import Intake
-from roomprint.store import Label, Record, Store, archive, audit, schema
-from roomprint.store.devices import Devices
+from roomprint.store import Label, Record, Store, archive
+from roomprint.store.access import audit
+from roomprint.store.access.keys import Keys
+from roomprint.store.alerts.events import EventLog, Selection
+from roomprint.store.alerts.webhooks import Webhooks
+from roomprint.store.alerts.zones import Zones
 from roomprint.store.edits import trail
-from roomprint.store.emitters import Emitters
-from roomprint.store.events import EventLog, Selection
-from roomprint.store.history import History
-from roomprint.store.keys import Keys
-from roomprint.store.plans import Plans
-from roomprint.store.webhooks import Webhooks
-from roomprint.store.zones import Zones
+from roomprint.store.engine import schema
+from roomprint.store.knowledge.emitters import Emitters
+from roomprint.store.knowledge.plans import Plans
+from roomprint.store.tracks.devices import Devices
+from roomprint.store.tracks.history import History
 
 STORED = Path(__file__).with_name("stored")
 START = 1.7e9

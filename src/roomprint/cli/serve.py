@@ -44,8 +44,8 @@ def serve(
 ) -> None:
     """Run the server: the HTTP API, FIND3's protocol, MQTT and the web page."""
     from roomprint.learning.precompile import precompile, precompiling
-    from roomprint.server import running
-    from roomprint.server.addon import Supervisor
+    from roomprint.server.process import running
+    from roomprint.server.process.addon import Supervisor
 
     if not mqtt and mqtt_password_file:
         raise RoomprintError("The password file is for a broker, but there is none. Add --mqtt URL.")

@@ -32,7 +32,7 @@ Name = Annotated[str, typer.Argument(metavar="SITE")]
 @app.command()
 def add(name: Name, data: Data = None, database: Database = None, as_json: Json = False) -> None:
     """Make a site and print its four keys, this once. A site learned on this computer gets its keys this way too."""
-    from roomprint.store.keys import Keys
+    from roomprint.store.access.keys import Keys
 
     with open_store(data, database) as store:
         site, keys = store.site(name, create=True), Keys(store.database)
@@ -112,7 +112,7 @@ def key(
     database: Database = None,
 ) -> None:
     """Make another key and print it, this once."""
-    from roomprint.store.keys import RIGHTS, Keys
+    from roomprint.store.access.keys import RIGHTS, Keys
 
     asked = {right.strip() for right in rights.lower().split(",")}
     if not asked <= set(RIGHTS):
@@ -132,7 +132,7 @@ def key(
 @app.command()
 def keys(name: Name, data: Data = None, database: Database = None, as_json: Json = False) -> None:
     """List a site's keys, without their secrets."""
-    from roomprint.store.keys import Keys
+    from roomprint.store.access.keys import Keys
 
     with _site(name, data, database) as site:
         found = Keys(site.database).of(site.id)
@@ -152,7 +152,7 @@ def revoke(
     database: Database = None,
 ) -> None:
     """Revoke a key. A running server follows within a second."""
-    from roomprint.store.keys import Keys
+    from roomprint.store.access.keys import Keys
 
     with _site(name, data, database) as site:
         Keys(site.database).revoke(site.id, id)
@@ -172,8 +172,8 @@ def link(
     database: Database = None,
 ) -> None:
     """Print a link that signs the owner in to the web page, once and within the hour."""
-    from roomprint.server.listening import find_server, public_urls
-    from roomprint.store.keys import Keys
+    from roomprint.server.process.listening import find_server, public_urls
+    from roomprint.store.access.keys import Keys
 
     url, others = url or f"http://127.0.0.1:{port or 8003}", []
     if port and not (data or database):
@@ -198,8 +198,8 @@ def enrol(
     database: Database = None,
 ) -> None:
     """Have fixed receivers track the devices in a file."""
-    from roomprint.server.enrolment import read_enrolment
-    from roomprint.store import enrolment
+    from roomprint.server.live.enrolment import read_enrolment
+    from roomprint.store.tracks import enrolment
 
     wanted = read_enrolment(read_text(file))
     with _site(name, data, database) as site:
@@ -224,7 +224,7 @@ def learn(
     from roomprint.core.anchoring import in_metres
     from roomprint.core.layout import Layout
     from roomprint.core.scans import Scans
-    from roomprint.store.plans import Plans
+    from roomprint.store.knowledge.plans import Plans
     from roomprint.store.site import overlaid
 
     if not (files or layout):
@@ -274,8 +274,8 @@ def export(
 def import_site(name: Name, file: Path, data: Data = None, database: Database = None) -> None:
     """Fill a site that `site add` has just made from an export."""
     from roomprint.store import archive
+    from roomprint.store.alerts.webhooks import Webhooks
     from roomprint.store.twins import find
-    from roomprint.store.webhooks import Webhooks
 
     with _site(name, data, database) as site, file.open("rb") as opened:
         archive.restore(site, opened)
@@ -322,7 +322,8 @@ def _site(name: str, data: Path | None, database: str | None) -> Iterator["Site"
 
 
 def _audit(subject: "Site | Store", action: str, device: str | None = None, /, **details: Any) -> None:
-    from roomprint.store import Site, audit
+    from roomprint.store import Site
+    from roomprint.store.access import audit
 
     site = subject.id if isinstance(subject, Site) else None
     audit.record(subject.database, site, audit.Entry(action, device=device, details=details))

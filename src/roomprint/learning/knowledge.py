@@ -22,8 +22,8 @@ from roomprint.learning.use import absorb
 from roomprint.model import Model
 from roomprint.store import Site
 from roomprint.store.edits.moves import Move
-from roomprint.store.emitters import Emitters
-from roomprint.store.experience import Experiences, Loss, Progress, Summary
+from roomprint.store.knowledge.emitters import Emitters
+from roomprint.store.knowledge.experience import Experiences, Loss, Progress, Summary
 from roomprint.store.records import to_records
 from roomprint.validation.fingerprints import fingerprints
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from roomprint.core.errors import RoomprintError
 from roomprint.model import Model
 from roomprint.store import Site, Unavailable
-from roomprint.store.experience import Experiences
+from roomprint.store.knowledge.experience import Experiences
 
 
 def stored_model(site: Site) -> Model | None:

@@ -1,11 +1,11 @@
 """Sites on disk: surveys, models, devices, history and keys, in SQLite or PostgreSQL."""
 
-from roomprint.store.database import Missing, Unavailable
+from roomprint.store.engine.database import Missing, Unavailable
+from roomprint.store.knowledge.survey import Room, Session
 from roomprint.store.records import Label, Record
 from roomprint.store.settings import Settings
 from roomprint.store.site import Site
 from roomprint.store.store import Store
-from roomprint.store.survey import Room, Session
 
 __all__ = [
     "Label",

@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from roomprint.core.layout import Layout
-from roomprint.store.database import Database, Missing
+from roomprint.store.engine.database import Database, Missing
+from roomprint.store.engine.schema import edits, models, sites
+from roomprint.store.knowledge.survey import Survey
 from roomprint.store.names import respelt
-from roomprint.store.schema import edits, models, sites
 from roomprint.store.settings import Settings
-from roomprint.store.survey import Survey
 
 
 @dataclass(frozen=True)

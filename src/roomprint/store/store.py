@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import default_folder
 from roomprint.store.complaints import worded
-from roomprint.store.database import Database, Missing
-from roomprint.store.schema import sites
+from roomprint.store.engine.database import Database, Missing
+from roomprint.store.engine.schema import sites
 from roomprint.store.site import Site, Status, statuses
 
 FILE = "roomprint.db"

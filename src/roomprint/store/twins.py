@@ -6,12 +6,13 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from roomprint.store import schema, watches
-from roomprint.store.database import Missing
-from roomprint.store.devices import AWAY, Device, Devices, Whereabouts, encode
+from roomprint.store.alerts import watches
 from roomprint.store.edits import Edits, Rename
-from roomprint.store.schema import changes, devices
+from roomprint.store.engine import schema
+from roomprint.store.engine.database import Missing
+from roomprint.store.engine.schema import changes, devices
 from roomprint.store.site import Site
+from roomprint.store.tracks.devices import AWAY, Device, Devices, Whereabouts, encode
 
 Kind = Literal["room", "device"]
 

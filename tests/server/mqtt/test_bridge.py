@@ -9,8 +9,8 @@ from roomprint.learning.sites import refit
 from roomprint.server.live import occupancy
 from roomprint.server.sinks import homeassistant
 from roomprint.store import Store
+from roomprint.store.access.keys import Keys
 from roomprint.store.edits import Edits, Rename
-from roomprint.store.keys import Keys
 
 FOREIGN = {"ee:00:00:00:00:01": -50}
 

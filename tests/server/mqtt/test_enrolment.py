@@ -1,7 +1,7 @@
 import pytest
 
 from roomprint import RoomprintError
-from roomprint.server.enrolment import read_enrolment
+from roomprint.server.live.enrolment import read_enrolment
 
 IRK = "00112233445566778899aabbccddeeff"
 

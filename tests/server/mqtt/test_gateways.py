@@ -2,7 +2,7 @@
 
 import json
 
-from roomprint.store.events import EventLog, PresenceEvent
+from roomprint.store.alerts.events import EventLog, PresenceEvent
 
 TAG = "C0:00:00:00:00:01"
 

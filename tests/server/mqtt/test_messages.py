@@ -12,7 +12,7 @@ from roomprint.server.mqtt import find3
 from roomprint.server.mqtt.address import Address
 from roomprint.server.sinks.homeassistant import Topics
 from roomprint.server.sources import espresense
-from roomprint.store.devices import Device
+from roomprint.store.tracks.devices import Device
 
 TOPICS = Topics("roomprint", "homeassistant", "1f")
 IRK = "00112233445566778899aabbccddeeff"

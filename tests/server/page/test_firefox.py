@@ -8,7 +8,7 @@ import time
 import pytest
 from websockets.sync.client import connect
 
-from roomprint.store.keys import Keys
+from roomprint.store.access.keys import Keys
 
 OFFLINE = {
     "network.dns.disabled": True,

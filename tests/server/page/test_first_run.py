@@ -5,7 +5,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from roomprint.store.keys import Keys
+from roomprint.store.access.keys import Keys
 
 
 @pytest.mark.parametrize("visitor", ["desktop", "phone"], indirect=True)

@@ -9,7 +9,7 @@ import fastexcel
 import pytest
 from playwright.sync_api import expect
 
-from roomprint.store import schema
+from roomprint.store.engine import schema
 
 MIDNIGHT = datetime(2025, 10, 25, 22, tzinfo=UTC).timestamp()  # in Berlin, before a day of 25 hours
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from roomprint.server import control
+from roomprint.server.live import control
 
 
 @pytest.fixture

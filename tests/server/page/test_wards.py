@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from roomprint.core.earth import Anchor
-from roomprint.store import schema
+from roomprint.store.engine import schema
 
 OUTLINES = [
     {"room": room, "points": [[5 * i, 0], [5 * i + 5, 0], [5 * i + 5, 4], [5 * i, 4]]}

@@ -16,8 +16,8 @@ import pytest
 from roomprint.server.live import following
 from roomprint.server.sinks import addresses, posting, webhooks
 from roomprint.store import Store, archive
-from roomprint.store.keys import Keys
-from roomprint.store.webhooks import Webhooks
+from roomprint.store.access.keys import Keys
+from roomprint.store.alerts.webhooks import Webhooks
 
 WALK = ("kitchen", "hall", "study", "hall")
 

@@ -9,7 +9,7 @@ from roomprint.server.live.receivers import Receivers
 from roomprint.server.sources.base import Message
 from roomprint.server.sources.espresense import Nodes, public_id
 from roomprint.store import Settings
-from roomprint.store.devices import Device, Roster
+from roomprint.store.tracks.devices import Device, Roster
 
 IRK = "irk:00112233445566778899aabbccddeeff"
 SETTINGS = Settings()

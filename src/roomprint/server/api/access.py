@@ -17,11 +17,11 @@ from roomprint.core.names import identity
 from roomprint.server.api.base import Admin, Owner, Problem, keyed_router
 from roomprint.server.api.periods import UTC, moment
 from roomprint.server.api.schemas.access import Identity, KeyState, MadeKey, NewKey, NewSite, SignedIn, SiteKeys
-from roomprint.server.gate import Refused
+from roomprint.server.http.gate import Refused
+from roomprint.server.http.web import enter, hub_of
 from roomprint.server.live.hub import Hub, LiveSite
-from roomprint.server.web import enter, hub_of
-from roomprint.store.devices import DeviceStatus
-from roomprint.store.keys import RIGHTS, Key
+from roomprint.store.access.keys import RIGHTS, Key
+from roomprint.store.tracks.devices import DeviceStatus
 from roomprint.store.values import Id
 
 VERSION = version("roomprint")

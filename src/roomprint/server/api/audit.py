@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from roomprint.server.api.base import Admin, keyed_router
-from roomprint.store import audit
+from roomprint.store.access import audit
 from roomprint.store.values import Id
 
 router = keyed_router("keys")

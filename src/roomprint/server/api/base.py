@@ -11,13 +11,13 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from roomprint.core.errors import RoomprintError
-from roomprint.server.auditing import auditor_of
-from roomprint.server.gate import Refused
+from roomprint.server.http.auditing import auditor_of
+from roomprint.server.http.gate import Refused
+from roomprint.server.http.web import OWN_SITE, Access, Handler, admit, enter, failure, hub_of, parse, read_body
 from roomprint.server.live.hub import Hub
-from roomprint.server.web import OWN_SITE, Access, Handler, admit, enter, failure, hub_of, parse, read_body
 from roomprint.store import Missing
+from roomprint.store.access.keys import Right
 from roomprint.store.edits import Outdated, Taken
-from roomprint.store.keys import Right
 from roomprint.store.values import explain
 
 _STATUSES: dict[type, int] = {Missing: 404, Taken: 409, Outdated: 412}

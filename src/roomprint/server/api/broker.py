@@ -5,7 +5,7 @@ from pydantic import Field
 
 from roomprint.server.api.base import Owner, keyed_router
 from roomprint.server.api.schemas.base import Reply
-from roomprint.server.gate import Refused
+from roomprint.server.http.gate import Refused
 from roomprint.server.mqtt.address import Address
 from roomprint.server.mqtt.choice import BrokerChoice, Origin
 from roomprint.store.values import Strict

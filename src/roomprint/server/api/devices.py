@@ -7,16 +7,16 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from roomprint.core.errors import RoomprintError
-from roomprint.server import control
 from roomprint.server.api.base import Admin, Reader, Teacher, keyed_router
 from roomprint.server.api.earth import to_metres
 from roomprint.server.api.periods import Asked, Extent, Within
 from roomprint.server.api.schemas.devices import DeviceState, NearbyDevice, NewLearning, Occupancy
 from roomprint.server.api.schemas.scans import PastFix
 from roomprint.server.api.streaming import json_list
-from roomprint.server.web import Access
-from roomprint.store.devices import Device, Devices, Learning
-from roomprint.store.history import History, Stay
+from roomprint.server.http.web import Access
+from roomprint.server.live import control
+from roomprint.store.tracks.devices import Device, Devices, Learning
+from roomprint.store.tracks.history import History, Stay
 from roomprint.store.values import Name
 
 MAX_ROWS = 100_000

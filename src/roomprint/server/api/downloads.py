@@ -17,9 +17,9 @@ from roomprint.server.api.base import Admin, Reader, binary, keyed_router
 from roomprint.server.api.devices import stays
 from roomprint.server.api.periods import Asked, Period, Within
 from roomprint.server.api.streaming import TABLE, Format, Streamed, attachment, layout_file, table
-from roomprint.server.web import Access, chunks, temporary_space
+from roomprint.server.http.web import Access, chunks, temporary_space
 from roomprint.store import archive
-from roomprint.store.history import History, Stay, TrackedFix
+from roomprint.store.tracks.history import History, Stay, TrackedFix
 
 MAX_IMPORT = 2_000_000_000
 MAX_TABLE_ROWS = 200_000

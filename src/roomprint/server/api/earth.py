@@ -20,10 +20,10 @@ from roomprint.server.api.base import Admin, Reader, binary, keyed_router
 from roomprint.server.api.edits import apply
 from roomprint.server.api.schemas.base import Labelled
 from roomprint.server.api.streaming import layout_file
-from roomprint.server.web import Access, read_body, temporary_space
+from roomprint.server.http.web import Access, read_body, temporary_space
 from roomprint.store import Site
 from roomprint.store.edits import Entry, SetLayout
-from roomprint.store.schema import survey
+from roomprint.store.engine.schema import survey
 from roomprint.store.values import Id, explain
 
 MAX_FILE = 20_000_000

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from roomprint.server import control
 from roomprint.server.api.base import Admin, Teacher, keyed_router
 from roomprint.server.api.schemas.base import Reply
-from roomprint.server.web import Access
+from roomprint.server.http.web import Access
+from roomprint.server.live import control
 from roomprint.store import edits
 from roomprint.store.edits import Edit, Edits, Entry
 from roomprint.store.values import Id, Strict

@@ -8,10 +8,10 @@ from fastapi import Body
 from roomprint.core.names import emitter_id
 from roomprint.server.api.base import Admin, SiteReader, keyed_router
 from roomprint.server.api.schemas.emitters import EmitterChange, EmitterState
-from roomprint.server.checking import recent_scans
 from roomprint.server.live.hub import LiveSite
-from roomprint.store.emitters import MAX_EMITTERS, Emitters, Note
-from roomprint.store.experience import Experiences
+from roomprint.server.upkeep.checking import recent_scans
+from roomprint.store.knowledge.emitters import MAX_EMITTERS, Emitters, Note
+from roomprint.store.knowledge.experience import Experiences
 
 LATEST_SCANS = 200
 

@@ -10,13 +10,13 @@ from fastapi import Body, Request
 from roomprint.core.errors import RoomprintError
 from roomprint.server.api.base import Admin, binary, keyed_router
 from roomprint.server.api.schemas.devices import DeviceState, Enrolment
-from roomprint.server.enrolment import described, read_enrolment
+from roomprint.server.http.web import Access, read_body
+from roomprint.server.live.enrolment import described, read_enrolment
 from roomprint.server.live.events import Event
 from roomprint.server.live.presence import Presence
-from roomprint.server.web import Access, read_body
-from roomprint.store import enrolment, irks
-from roomprint.store.devices import MAX_DEVICES, Device
-from roomprint.store.enrolment import Wanted
+from roomprint.store.tracks import enrolment, irks
+from roomprint.store.tracks.devices import MAX_DEVICES, Device
+from roomprint.store.tracks.enrolment import Wanted
 
 router = keyed_router("devices")
 

@@ -15,12 +15,12 @@ from roomprint.server.api.base import Admin, Reader, SiteReader, keyed_router
 from roomprint.server.api.periods import existing, scope_of, spelt_room
 from roomprint.server.api.schemas.base import Reply
 from roomprint.server.api.stream import HEARTBEAT_SECONDS, EventStream
+from roomprint.server.http.web import Access
 from roomprint.server.live.following import follow
-from roomprint.server.web import Access
-from roomprint.store.events import EventLog, EventType, PresenceEvent, Selection
+from roomprint.store.alerts.events import EventLog, EventType, PresenceEvent, Selection
+from roomprint.store.alerts.webhooks import Webhooks
+from roomprint.store.alerts.zones import Limit, Rooms, Scope, Zones
 from roomprint.store.values import Id, Name, Strict
-from roomprint.store.webhooks import Webhooks
-from roomprint.store.zones import Limit, Rooms, Scope, Zones
 
 MAX_EVENTS = 10_000
 

@@ -2,9 +2,9 @@
 
 from roomprint.server.api.base import Admin, SiteReader, Teacher, keyed_router
 from roomprint.server.api.schemas.emitters import ExperienceState, NewCorrection
-from roomprint.server.correction import Correction, correct
-from roomprint.store.devices import Devices
-from roomprint.store.experience import Experiences
+from roomprint.server.live.correction import Correction, correct
+from roomprint.store.knowledge.experience import Experiences
+from roomprint.store.tracks.devices import Devices
 
 router = keyed_router("use")
 

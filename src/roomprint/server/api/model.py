@@ -16,11 +16,11 @@ from roomprint.server.api.schemas.model import (
     SiteHealth,
     UnreadableMessages,
 )
-from roomprint.server.checking import check
 from roomprint.server.live.hub import LiveSite
-from roomprint.server.refitting import refit_now
+from roomprint.server.upkeep.checking import check
+from roomprint.server.upkeep.refitting import refit_now
 from roomprint.store import Missing
-from roomprint.store.webhooks import Webhooks
+from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.validation.health import Health
 
 LOW_DISK = 500_000_000

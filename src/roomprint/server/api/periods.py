@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from roomprint.core.errors import RoomprintError
 from roomprint.server.api.base import Reader
-from roomprint.server.web import Access
-from roomprint.store.devices import Devices
-from roomprint.store.history import History
+from roomprint.server.http.web import Access
+from roomprint.store.alerts.zones import Scope, Zones
+from roomprint.store.knowledge.survey import DAY
 from roomprint.store.names import Spellings
-from roomprint.store.survey import DAY
+from roomprint.store.tracks.devices import Devices
+from roomprint.store.tracks.history import History
 from roomprint.store.values import Name
-from roomprint.store.zones import Scope, Zones
 
 UTC = ZoneInfo("UTC")
 _MOMENT = "Seconds since 1970, or an ISO 8601 date or time"

@@ -9,9 +9,9 @@ from pydantic import Field
 from roomprint.server.api.base import SiteReader, keyed_router
 from roomprint.server.api.schemas.base import Reply
 from roomprint.server.api.stream import HEARTBEAT_SECONDS, EventStream
+from roomprint.server.http.web import Access
 from roomprint.server.live import occupancy
 from roomprint.server.live.occupancy import Key, Subject, Watch
-from roomprint.server.web import Access
 
 TICK_SECONDS = 0.1
 

@@ -5,7 +5,7 @@ import time
 from roomprint.core.readings import is_reading
 from roomprint.server.api.base import SiteReader, SiteSender, keyed_router
 from roomprint.server.api.schemas.receivers import NewReadings, ReceiverListing, Taken
-from roomprint.server.gate import Refused
+from roomprint.server.http.gate import Refused
 from roomprint.server.sources.espresense import public_id
 
 MAX_BATCH = 20_000

@@ -14,11 +14,11 @@ from roomprint.server.api.base import Reader, keyed_router
 from roomprint.server.api.periods import Extent, Within, existing
 from roomprint.server.api.schemas.base import Reply
 from roomprint.server.api.streaming import TABLE, Format, table
-from roomprint.server.web import Access
-from roomprint.store import visits
-from roomprint.store.survey import DAY
-from roomprint.store.visits import Hour, Total
-from roomprint.store.zones import Zones
+from roomprint.server.http.web import Access
+from roomprint.store.alerts.zones import Zones
+from roomprint.store.knowledge.survey import DAY
+from roomprint.store.tracks import visits
+from roomprint.store.tracks.visits import Hour, Total
 
 MAX_DAYS = 732
 

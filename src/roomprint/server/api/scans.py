@@ -9,13 +9,13 @@ from roomprint.server.api.base import Admin, BusyRoute, SiteName, keyed_router
 from roomprint.server.api.earth import to_metres
 from roomprint.server.api.schemas.base import FixState
 from roomprint.server.api.schemas.scans import NewScans, PastScan, Submitted
-from roomprint.server.auditing import auditor_of
+from roomprint.server.http.auditing import auditor_of
+from roomprint.server.http.web import Access, enter, hub_of
 from roomprint.server.live.hub import LiveSite
 from roomprint.server.live.intake import Receipt
-from roomprint.server.web import Access, enter, hub_of
 from roomprint.store import Record
-from roomprint.store.devices import Devices
-from roomprint.store.history import History
+from roomprint.store.tracks.devices import Devices
+from roomprint.store.tracks.history import History
 from roomprint.store.values import Name
 
 router = keyed_router("scans")

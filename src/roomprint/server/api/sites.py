@@ -10,13 +10,13 @@ from roomprint.formats.pictures import FORMATS
 from roomprint.server.api.base import Admin, Reader, binary, keyed_router
 from roomprint.server.api.edits import apply
 from roomprint.server.api.schemas.sites import SiteState
-from roomprint.server.refusals import Refusal
-from roomprint.server.web import read_body
+from roomprint.server.http.refusals import Refusal
+from roomprint.server.http.web import read_body
 from roomprint.store.edits import SetLayout
 from roomprint.store.edits.shapes import LayoutShape
-from roomprint.store.history import History
-from roomprint.store.plans import Picture, Plans
+from roomprint.store.knowledge.plans import Picture, Plans
 from roomprint.store.settings import Settings
+from roomprint.store.tracks.history import History
 from roomprint.store.values import Name
 
 MAX_PICTURE = 20_000_000

@@ -6,9 +6,9 @@ from contextlib import suppress
 from fastapi import Request, Response
 
 from roomprint.server.api.base import KeyedRoute, SiteName, binary, keyed_router
+from roomprint.server.http.web import enter, hub_of, read_body
 from roomprint.server.sources import SOURCES, feed
 from roomprint.server.sources.base import Message
-from roomprint.server.web import enter, hub_of, read_body
 from roomprint.store import Missing
 
 

@@ -8,8 +8,8 @@ from fastapi.responses import StreamingResponse
 
 from roomprint.server.api.base import Reader, keyed_router
 from roomprint.server.api.schemas.devices import DeviceState, Update
+from roomprint.server.http.web import Access
 from roomprint.server.live.events import Changed, Erased, Event, Moved
-from roomprint.server.web import Access
 
 TICK_SECONDS = 0.25
 HEARTBEAT_SECONDS = 5.0

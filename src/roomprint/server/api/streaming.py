@@ -17,7 +17,7 @@ from starlette.types import Message, Send
 from roomprint import formats
 from roomprint.core.scans import Scans
 from roomprint.server.api.base import binary
-from roomprint.server.web import Access, temporary_space
+from roomprint.server.http.web import Access, temporary_space
 
 STALLED_SECONDS = 60.0  # an export holds a snapshot of the database, which no client may keep for ever
 

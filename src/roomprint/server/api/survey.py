@@ -9,13 +9,13 @@ from roomprint.server.api.base import Admin, SiteReader, keyed_router
 from roomprint.server.api.earth import to_metres
 from roomprint.server.api.edits import apply
 from roomprint.server.api.schemas.survey import Count, Relabelling, Renaming, SurveyScan
-from roomprint.server.web import Access
+from roomprint.server.http.web import Access
 from roomprint.store import Label, Room, Session
 from roomprint.store.edits import Edit, Forget, Relabel, Remove, Rename, Restore
 from roomprint.store.edits.rooms import StoredRoom
 from roomprint.store.edits.scans import Stretch
+from roomprint.store.knowledge.survey import Removal
 from roomprint.store.records import flatten
-from roomprint.store.survey import Removal
 from roomprint.store.values import Id
 
 LOCATED_IN_REVIEW = 2000

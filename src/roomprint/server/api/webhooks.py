@@ -10,11 +10,11 @@ from pydantic import Field
 from roomprint.server.api.base import Admin, keyed_router
 from roomprint.server.api.periods import existing
 from roomprint.server.api.schemas.base import Reply
+from roomprint.server.http.web import Access
 from roomprint.server.sinks import addresses
-from roomprint.server.web import Access
-from roomprint.store.events import EventLog, Selection
+from roomprint.store.alerts.events import EventLog, Selection
+from roomprint.store.alerts.webhooks import Url, Webhook, Webhooks, new_secret
 from roomprint.store.values import Id, Strict
-from roomprint.store.webhooks import Url, Webhook, Webhooks, new_secret
 
 router = keyed_router("webhooks")
 

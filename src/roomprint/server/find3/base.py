@@ -10,11 +10,11 @@ from pydantic_core import to_json
 from starlette.requests import HTTPConnection
 
 from roomprint.core.errors import RoomprintError
-from roomprint.server.auditing import auditor_of
 from roomprint.server.find3.wire import Invalid
-from roomprint.server.gate import Refused
-from roomprint.server.web import Access, Handler, address_of, admit, enter, failure, hub_of, log_seldom
-from roomprint.store.keys import Right
+from roomprint.server.http.auditing import auditor_of
+from roomprint.server.http.gate import Refused
+from roomprint.server.http.web import Access, Handler, address_of, admit, enter, failure, hub_of, log_seldom
+from roomprint.store.access.keys import Right
 from roomprint.store.names import device_identity
 from roomprint.store.values import explain
 

@@ -11,11 +11,11 @@ from roomprint.core.fix import Fix
 from roomprint.server.api.scans import unlearned
 from roomprint.server.find3 import wire
 from roomprint.server.find3.base import Family, find3_router, named, success
-from roomprint.server.web import Access
+from roomprint.server.http.web import Access
 from roomprint.store import Missing, Record
-from roomprint.store.devices import Device, Devices
-from roomprint.store.history import History
 from roomprint.store.records import to_records
+from roomprint.store.tracks.devices import Device, Devices
+from roomprint.store.tracks.history import History
 
 router = find3_router()
 

@@ -11,10 +11,10 @@ from roomprint.core.errors import RoomprintError
 from roomprint.server.find3 import wire
 from roomprint.server.find3.base import enter_family, find3_router, named, refusal
 from roomprint.server.find3.reads import latest
-from roomprint.server.gate import Refused
+from roomprint.server.http.gate import Refused
+from roomprint.server.http.web import Access
 from roomprint.server.live.events import Event, Moved
 from roomprint.server.live.hub import cancel
-from roomprint.server.web import Access
 
 BACKLOG = 2000  # pushes; a slower client misses the oldest
 

@@ -13,8 +13,8 @@ from roomprint.core.fix import Fix
 from roomprint.core.readings import KINDS, ByKind, valid_readings
 from roomprint.formats.find import Fingerprint
 from roomprint.store import Label, Record
-from roomprint.store.devices import Device
 from roomprint.store.records import NO_LABEL
+from roomprint.store.tracks.devices import Device
 from roomprint.store.values import Levels, Name, Text, explain
 
 ALGORITHM = "roomprint"

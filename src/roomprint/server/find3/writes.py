@@ -11,19 +11,19 @@ from roomprint.core.fix import Fix
 from roomprint.core.names import identity
 from roomprint.core.readings import KINDS
 from roomprint.formats.find import Fingerprint, fingerprint
-from roomprint.server import control
 from roomprint.server.api.edits import apply
 from roomprint.server.api.scans import unlearned
-from roomprint.server.auditing import auditor_of
-from roomprint.server.enrolment import tag_name
 from roomprint.server.find3 import wire
 from roomprint.server.find3.base import Family, enter_family, find3_router, named, success
-from roomprint.server.gate import Refused
-from roomprint.server.refitting import refit_now
-from roomprint.server.web import Access, address_of, log_seldom, parse, read_body
+from roomprint.server.http.auditing import auditor_of
+from roomprint.server.http.gate import Refused
+from roomprint.server.http.web import Access, address_of, log_seldom, parse, read_body
+from roomprint.server.live import control
+from roomprint.server.live.enrolment import tag_name
+from roomprint.server.upkeep.refitting import refit_now
 from roomprint.store import Label, Missing
 from roomprint.store.edits import Edits, Forget, Remove
-from roomprint.store.experience import Experiences
+from roomprint.store.knowledge.experience import Experiences
 from roomprint.store.values import Text, explain
 
 MAX_BODY = 1_000_000  # small, since the key is in the body and so is checked only after it is parsed

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field, TypeAdapter
 
 from roomprint.store import Record
-from roomprint.store.devices import Device
+from roomprint.store.tracks.devices import Device
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncGenerator
 
 from roomprint.server.live.hub import Hub, LiveSite
-from roomprint.store.events import EventLog, Page, Selection
+from roomprint.store.alerts.events import EventLog, Page, Selection
 
 AT_ONCE = 500  # events
 TICK_SECONDS = 0.2

@@ -20,19 +20,21 @@ from roomprint.core.fix import Fix
 from roomprint.core.readings import Scan
 from roomprint.learning.sites import stored_model
 from roomprint.model import Model
-from roomprint.server.gate import Gate
+from roomprint.server.http.gate import Gate
+from roomprint.server.http.metrics import Metrics
 from roomprint.server.live.commits import Commits
 from roomprint.server.live.events import MESSAGE, Changed, Erased, Event, Events, Heard, Moved
 from roomprint.server.live.intake import Intake, Receipt
 from roomprint.server.live.receivers import Receivers
 from roomprint.server.live.resolver import Resolver
-from roomprint.server.metrics import Metrics
-from roomprint.store import Missing, Record, Site, Store, Unavailable, irks, peers
-from roomprint.store.devices import Devices, Roster
+from roomprint.store import Missing, Record, Site, Store, Unavailable
+from roomprint.store.access.keys import Keys
 from roomprint.store.edits import trail
-from roomprint.store.facts import Facts
-from roomprint.store.keys import Keys
+from roomprint.store.engine import peers
+from roomprint.store.engine.facts import Facts
 from roomprint.store.site import Status
+from roomprint.store.tracks import irks
+from roomprint.store.tracks.devices import Devices, Roster
 
 log = logging.getLogger(__name__)
 

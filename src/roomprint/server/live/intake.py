@@ -11,12 +11,13 @@ from roomprint.model import Model, Step, TrackState
 from roomprint.server.live import lessons
 from roomprint.server.live.events import Event
 from roomprint.server.live.presence import Presence, overdue
-from roomprint.store import Record, Settings, Site, survey
-from roomprint.store.clock import EARLIEST, JITTER, plausible
-from roomprint.store.devices import Device, OpenSession
+from roomprint.store import Record, Settings, Site
 from roomprint.store.edits import trail
-from roomprint.store.history import History
+from roomprint.store.knowledge import survey
 from roomprint.store.records import unmistakable
+from roomprint.store.tracks.clock import EARLIEST, JITTER, plausible
+from roomprint.store.tracks.devices import Device, OpenSession
+from roomprint.store.tracks.history import History
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from roomprint.server import control
-from roomprint.server.absorbing import Absorber
+from roomprint.server.live import control
 from roomprint.server.live.hub import Hub, cancel, every
-from roomprint.server.placing import Placer
-from roomprint.server.refitting import Refitter
+from roomprint.server.upkeep.absorbing import Absorber
+from roomprint.server.upkeep.placing import Placer
+from roomprint.server.upkeep.refitting import Refitter
 from roomprint.store.edits import Edits
-from roomprint.store.history import History
+from roomprint.store.tracks.history import History
 
 PURGE_SECONDS = 3600.0
 

@@ -4,7 +4,7 @@ import statistics
 from dataclasses import replace
 
 from roomprint.store import Label
-from roomprint.store.devices import Device, Learning
+from roomprint.store.tracks.devices import Device, Learning
 
 OVERDUE_SECONDS = 60.0  # by which a scan may be later than usual. A wrong pause costs a tap, a wrong label the room.
 _UNDER_WAY = 1.0  # seconds for which a scan may have been on its way

@@ -3,7 +3,7 @@
 import math
 
 from roomprint.core.readings import Scan
-from roomprint.store.devices import Motion
+from roomprint.store.tracks.devices import Motion
 
 RECENT_WEIGHT = 0.4  # of a scan in the recent levels
 RESTING_WEIGHT = 0.05  # of a scan in the resting levels, which follow slow drift

@@ -11,7 +11,7 @@ from roomprint.core.names import identity
 from roomprint.server.live.events import Changed, Erased, Event, Moved
 from roomprint.server.live.hub import LiveSite
 from roomprint.server.live.receivers import tags_of
-from roomprint.store.devices import Device
+from roomprint.store.tracks.devices import Device
 
 REFRESH_SECONDS = 10.0  # between updates of what stays in its room: Home Assistant records each one
 CARRIED_OUT_SECONDS = 120.0  # a device that moved this soon before it fell silent has left with its person

@@ -17,12 +17,12 @@ from roomprint.server.live import motion
 from roomprint.server.live.events import Event, Moved
 from roomprint.server.live.visits import log_visits
 from roomprint.store import Record, Settings, Site
-from roomprint.store.clock import SLACK, Run
-from roomprint.store.devices import AWAY, Device, Devices, Learning, Whereabouts
 from roomprint.store.edits.trail import without
-from roomprint.store.history import History
-from roomprint.store.survey import DAY
-from roomprint.store.timeline import Timeline
+from roomprint.store.knowledge.survey import DAY
+from roomprint.store.tracks.clock import SLACK, Run
+from roomprint.store.tracks.devices import AWAY, Device, Devices, Learning, Whereabouts
+from roomprint.store.tracks.history import History
+from roomprint.store.tracks.timeline import Timeline
 
 LONGEST_GAP = 3600.0  # a longer silence is an absence, not the device's habit
 REMEMBERED_GAPS = 16

@@ -14,8 +14,8 @@ from roomprint.core.names import MAX_NAME, emitter_id
 from roomprint.core.readings import ByKind, is_reading
 from roomprint.server.live.events import Description, Heard, Reading, Unreadable
 from roomprint.store import Record, Settings
-from roomprint.store.devices import Device, Roster
 from roomprint.store.names import device_identity
+from roomprint.store.tracks.devices import Device, Roster
 
 FRESH_SECONDS = 15.0  # of a single reading, at least: ESPresense repeats one about every 5 s
 FRESH_GAPS = 2.5  # a reading that is repeated slowly holds for this many of its gaps

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from roomprint.core.names import identity
 from roomprint.store import Site
-from roomprint.store.devices import Device, Visit, Whereabouts
-from roomprint.store.events import EventLog, EventType, PresenceEvent
-from roomprint.store.zones import Limit, Zones, Zoning
+from roomprint.store.alerts.events import EventLog, EventType, PresenceEvent
+from roomprint.store.alerts.zones import Limit, Zones, Zoning
+from roomprint.store.tracks.devices import Device, Visit, Whereabouts
 
 
 def log_visits(

@@ -7,14 +7,14 @@ from contextlib import suppress
 from paho.mqtt.matcher import MQTTMatcher
 
 from roomprint.core.errors import RoomprintError
-from roomprint.server import control
+from roomprint.server.http.web import log_seldom
+from roomprint.server.live import control
 from roomprint.server.live.events import Event
 from roomprint.server.live.hub import Hub, LiveSite, every
 from roomprint.server.mqtt.connection import MOST_BYTES, Connection
 from roomprint.server.sinks.base import MqttSink
 from roomprint.server.sources import SOURCES, feed
 from roomprint.server.sources.base import Message, Source
-from roomprint.server.web import log_seldom
 
 
 class Bridge:

@@ -10,7 +10,7 @@ from roomprint.server.mqtt.bridge import Bridge
 from roomprint.server.mqtt.connection import Connection
 from roomprint.server.sinks.base import MqttSink
 from roomprint.store import Unavailable
-from roomprint.store.facts import Facts
+from roomprint.store.engine.facts import Facts
 
 POLL_SECONDS = 1.0  # another process may have set it
 

@@ -12,12 +12,12 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.readings import valid_readings
 from roomprint.server.find3.base import named
 from roomprint.server.find3.wire import push
+from roomprint.server.http.web import enter, log_seldom
 from roomprint.server.live.events import Event, Moved
 from roomprint.server.live.hub import Hub, LiveSite
 from roomprint.server.mqtt.connection import Connection
 from roomprint.server.sinks.base import MqttSink
 from roomprint.server.sources.base import Message
-from roomprint.server.web import enter, log_seldom
 from roomprint.store import Label, Record
 from roomprint.store.values import Name
 

@@ -12,13 +12,13 @@ import numpy as np
 from roomprint.core.layout import Emitter, Layout
 from roomprint.learning.precompile import precompile
 from roomprint.learning.sites import refit
-from roomprint.server import control
+from roomprint.server.live import control
 from roomprint.server.live.hub import Hub
-from roomprint.server.running import Options, serve
+from roomprint.server.process.running import Options, serve
 from roomprint.simulation import PHONES, Building
 from roomprint.store import Record, Store
-from roomprint.store.emitters import Emitters
-from roomprint.store.zones import Limit, Zones
+from roomprint.store.alerts.zones import Limit, Zones
+from roomprint.store.knowledge.emitters import Emitters
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from roomprint.server.api.base import Owner, keyed_router
-from roomprint.server.web import hub_of
+from roomprint.server.http.web import hub_of
 from roomprint.store.values import Strict
 
 router = keyed_router("server", "")

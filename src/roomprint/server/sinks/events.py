@@ -9,7 +9,7 @@ from roomprint.server.live.following import AT_ONCE, follow
 from roomprint.server.live.hub import LiveSite, cancel, every
 from roomprint.server.sinks.base import MqttSink
 from roomprint.server.sinks.posting import message
-from roomprint.store.events import EventLog, Selection
+from roomprint.store.alerts.events import EventLog, Selection
 
 LOOK_BACK_SECONDS = 5.0
 

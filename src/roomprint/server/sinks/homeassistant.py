@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
+from roomprint.server.http.web import log_seldom
 from roomprint.server.live import occupancy
 from roomprint.server.live.events import Event
 from roomprint.server.live.hub import Hub, LiveSite
@@ -16,7 +17,6 @@ from roomprint.server.live.occupancy import Key, Subject, Watch
 from roomprint.server.mqtt.connection import Connection
 from roomprint.server.sinks.base import MqttSink
 from roomprint.server.sources.base import Message
-from roomprint.server.web import log_seldom
 
 TICK_SECONDS = 0.1
 EXPIRY = 180  # seconds; a broker that crashed along with the server still says "online" when it is back

@@ -13,8 +13,8 @@ import standardwebhooks
 from pydantic_core import to_json
 
 from roomprint.server.sinks import addresses
-from roomprint.store.events import PresenceEvent
-from roomprint.store.webhooks import Webhook
+from roomprint.store.alerts.events import PresenceEvent
+from roomprint.store.alerts.webhooks import Webhook
 
 LANES = 8  # requests under way to one receiver
 TIMEOUT_SECONDS = 15.0

@@ -17,9 +17,9 @@ from typing import Any
 from roomprint.server.live.following import AT_ONCE, follow
 from roomprint.server.live.hub import Hub, LiveSite, cancel, every
 from roomprint.server.sinks.posting import Outcomes, Sender, sending
-from roomprint.store import webhooks
-from roomprint.store.events import EventLog, PresenceEvent
-from roomprint.store.webhooks import Webhook, Webhooks
+from roomprint.store.alerts import webhooks
+from roomprint.store.alerts.events import EventLog, PresenceEvent
+from roomprint.store.alerts.webhooks import Webhook, Webhooks
 
 log = logging.getLogger(__name__)
 

@@ -14,12 +14,12 @@ from pydantic_core import to_json
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
-from roomprint.store import schema
 from roomprint.store.archive.lines import FORMAT, TABLES, End, Head, Import, Line
-from roomprint.store.devices import Devices
 from roomprint.store.edits import trail
+from roomprint.store.engine import schema
 from roomprint.store.settings import Settings
 from roomprint.store.site import Site, overlaid
+from roomprint.store.tracks.devices import Devices
 from roomprint.store.values import explain
 
 MAX_LINE = 32_000_000

@@ -8,17 +8,18 @@ import sqlalchemy as sa
 from pydantic import Base64Bytes, Field, Json
 
 from roomprint.core.errors import RoomprintError
-from roomprint.store import plans, schema
-from roomprint.store.devices import CODEC, Device, DeviceStatus, encode
+from roomprint.store.alerts.events import EventType, Selection
+from roomprint.store.alerts.webhooks import Url, new_secret
+from roomprint.store.alerts.zones import Zoning
 from roomprint.store.edits.moves import Move
 from roomprint.store.edits.trail import Trail
-from roomprint.store.events import EventType, Selection
-from roomprint.store.experience import Summary
+from roomprint.store.engine import schema
+from roomprint.store.knowledge import plans
+from roomprint.store.knowledge.experience import Summary
 from roomprint.store.settings import Settings
 from roomprint.store.site import Site
+from roomprint.store.tracks.devices import CODEC, Device, DeviceStatus, encode
 from roomprint.store.values import Id, Kind, Name, Seconds, StoredFix, Strict, Text
-from roomprint.store.webhooks import Url, new_secret
-from roomprint.store.zones import Zoning
 
 FORMAT = 2
 

@@ -14,16 +14,17 @@ from pydantic import BaseModel, ConfigDict
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout, Plan
 from roomprint.core.scans import LABELS
-from roomprint.store import schema, watches
-from roomprint.store.devices import Device
+from roomprint.store.alerts import watches
+from roomprint.store.alerts.watches import Watch
 from roomprint.store.edits.followers import FOLLOWERS, change_devices
 from roomprint.store.edits.moves import Level, Move
+from roomprint.store.engine import schema
+from roomprint.store.engine.schema import plans, survey
 from roomprint.store.names import Spellings
 from roomprint.store.records import Label
-from roomprint.store.schema import plans, survey
 from roomprint.store.site import Site
+from roomprint.store.tracks.devices import Device
 from roomprint.store.values import Strict
-from roomprint.store.watches import Watch
 
 Condition = sa.ColumnElement[bool]
 

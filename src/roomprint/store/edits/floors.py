@@ -8,11 +8,11 @@ from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout, Outline, Plan, Storey
-from roomprint.store.database import Missing
 from roomprint.store.edits.draft import Draft, Edit
 from roomprint.store.edits.moves import Level, Renumbering, Scaling
 from roomprint.store.edits.shapes import FloorShape, OnFloor, PlanShape
-from roomprint.store.schema import changes, plans, survey
+from roomprint.store.engine.database import Missing
+from roomprint.store.engine.schema import changes, plans, survey
 from roomprint.store.values import Metres
 
 

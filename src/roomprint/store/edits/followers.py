@@ -9,11 +9,11 @@ from pydantic_core import to_jsonable_python
 
 from roomprint.core.earth import Anchor
 from roomprint.core.fix import Fix
-from roomprint.store import watches
-from roomprint.store.devices import Device, Devices
+from roomprint.store.alerts import watches
 from roomprint.store.edits.moves import Move, Renaming, Renumbering
-from roomprint.store.schema import changes, events, experiences
+from roomprint.store.engine.schema import changes, events, experiences
 from roomprint.store.site import Site
+from roomprint.store.tracks.devices import Device, Devices
 
 
 def change_devices(connection: sa.Connection, site: Site, change: Callable[[Device], None]) -> None:

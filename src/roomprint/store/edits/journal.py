@@ -10,15 +10,15 @@ import sqlalchemy as sa
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
-from roomprint.store.database import Missing
-from roomprint.store.devices import Devices
 from roomprint.store.edits import trail
 from roomprint.store.edits.draft import Draft, Edit, Undo
 from roomprint.store.edits.followers import anchor_devices
 from roomprint.store.edits.moves import Scaling
-from roomprint.store.schema import edits, sites
+from roomprint.store.engine.database import Missing
+from roomprint.store.engine.schema import edits, sites
+from roomprint.store.knowledge.survey import DAY, RESTORABLE_DAYS
 from roomprint.store.site import Site
-from roomprint.store.survey import DAY, RESTORABLE_DAYS
+from roomprint.store.tracks.devices import Devices
 
 MOST_UNDOABLE = 100
 

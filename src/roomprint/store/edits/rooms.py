@@ -8,13 +8,13 @@ from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout, Outline
-from roomprint.store.database import Missing
 from roomprint.store.edits.draft import Draft, Edit, Taken
 from roomprint.store.edits.floors import floor_name
 from roomprint.store.edits.moves import Level, Redrawing, Renaming
 from roomprint.store.edits.shapes import LayoutShape, OnFloor, Ring
+from roomprint.store.engine.database import Missing
+from roomprint.store.engine.schema import changes, events, survey
 from roomprint.store.names import Spellings, respelt
-from roomprint.store.schema import changes, events, survey
 from roomprint.store.values import Id, Name
 
 StoredRoom = Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]  # a file may give long names

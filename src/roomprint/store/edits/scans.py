@@ -6,10 +6,10 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
-from roomprint.store.database import Missing
 from roomprint.store.edits.draft import Condition, Draft, Edit
+from roomprint.store.engine.database import Missing
+from roomprint.store.engine.schema import survey
 from roomprint.store.records import Label
-from roomprint.store.schema import survey
 from roomprint.store.values import Floor, Id, Metres, Name, Seconds, Strict, Text
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from roomprint.core.fix import Fix
 from roomprint.store.edits.moves import Move, Redrawing, Renaming
-from roomprint.store.schema import sites, survey
+from roomprint.store.engine.schema import sites, survey
 
 _CURRENT = sa.select(sites.c.version, sites.c.trail).where(sites.c.id == sa.bindparam("site"))
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from roomprint.server.api.schemas.base import Reply
-from roomprint.store.keys import Right
+from roomprint.store.access.keys import Right
 from roomprint.store.store import SITE_NAME
 from roomprint.store.values import Name, Seconds, Strict, Text
 

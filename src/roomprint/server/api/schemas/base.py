@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from roomprint.core.fix import Fix
 from roomprint.store import Label
-from roomprint.store.devices import FixStatus, status_of
 from roomprint.store.records import NO_LABEL
+from roomprint.store.tracks.devices import FixStatus, status_of
 from roomprint.store.values import Floor, Metres, Name, Strict, Text
 
 _FIX_FIELDS = tuple(entry.name for entry in fields(Fix))

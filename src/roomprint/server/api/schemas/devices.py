@@ -5,7 +5,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from roomprint.core.fix import Fix
 from roomprint.core.readings import ENOUGH_SCANS
 from roomprint.server.api.schemas.base import FixState, Labelled, Reply
-from roomprint.store.devices import DeviceStatus, Learning
+from roomprint.store.tracks.devices import DeviceStatus, Learning
 from roomprint.store.values import Id, Name, Strict
 
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from roomprint.server.api.schemas.base import Reply
-from roomprint.store.experience import Summary
+from roomprint.store.knowledge.experience import Summary
 from roomprint.store.values import Name, Seconds, Strict
 
 

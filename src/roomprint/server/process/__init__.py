@@ -1,0 +1,1 @@
+"""The server as a process on its host and its network."""

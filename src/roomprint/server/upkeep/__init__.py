@@ -1,0 +1,1 @@
+"""Keeping each site's model fitted and checked."""

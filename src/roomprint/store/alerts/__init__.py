@@ -1,0 +1,1 @@
+"""Events, what raises them, and where they are posted."""

@@ -1,0 +1,122 @@
+"""Zones, which are named sets of rooms, and limits on how long a stay may last."""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Annotated, Self
+
+import sqlalchemy as sa
+from pydantic import ConfigDict, Field, model_validator
+
+from roomprint.core.errors import RoomprintError
+from roomprint.core.names import identity
+from roomprint.store.engine.database import Missing
+from roomprint.store.engine.schema import zoning
+from roomprint.store.names import Spellings
+from roomprint.store.site import Site
+from roomprint.store.values import Name, Strict
+
+MAX_ZONES = MAX_LIMITS = 200
+
+Rooms = Annotated[list[Name], Field(max_length=2000)]
+
+_READ = sa.select(zoning.c.state).where(zoning.c.site == sa.bindparam("of"))
+
+
+class Scope(Strict):
+    """Where, and who. What is left out means any."""
+
+    room: Name | None = None
+    zone: Name | None = None
+    device: Name | None = None
+    group: Name | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if self.room and self.zone:
+            raise ValueError("give a room or a zone, not both")
+        return self
+
+
+class Limit(Scope):
+    """A stay that outlasts it causes one `stayed` event. Without a room or a zone, it holds in every room."""
+
+    seconds: float = Field(ge=1, le=31_622_400)
+
+
+class Zoning(Strict):
+    model_config = ConfigDict(frozen=True)
+
+    zones: dict[Name, Rooms] = Field(default={}, max_length=MAX_ZONES, description="The rooms of each zone")
+    limits: dict[Name, Limit] = Field(default={}, max_length=MAX_LIMITS)
+
+    def zones_of(self, room: str) -> list[str]:
+        return self._zones_by_room.get(identity(room), [])
+
+    def zone(self, name: str) -> str:
+        """The zone's own spelling."""
+        if (known := Spellings(self.zones).of(name)) not in self.zones:
+            raise Missing(f"There is no zone {name!r}. Zones: {', '.join(self.zones) or 'none yet'}.")
+        return known
+
+    @cached_property
+    def _zones_by_room(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for zone, rooms in self.zones.items():
+            for room in set(map(identity, rooms)):
+                found.setdefault(room, []).append(zone)
+        return found
+
+
+class Zones:
+    def __init__(self, site: Site) -> None:
+        self._site, self._database = site.id, site.database
+
+    def read(self, connection: sa.Connection) -> Zoning:
+        return _parsed(connection.scalar(_READ, {"of": self._site}) or "{}")
+
+    def get(self) -> Zoning:
+        with self._database.reading() as connection:
+            return self.read(connection)
+
+    def put_zone(self, name: str, rooms: list[str]) -> None:
+        self._edit(lambda new: new.zones.update({Spellings(new.zones).of(name): list(dict.fromkeys(rooms))}))
+
+    def remove_zone(self, name: str) -> None:
+        def remove(new: Zoning) -> None:
+            del new.zones[zone := new.zone(name)]
+            if used := [title for title, limit in new.limits.items() if limit.zone == zone]:
+                raise RoomprintError(f"The limit {used[0]!r} is on this zone. Remove or change it first.")
+
+        self._edit(remove)
+
+    def put_limit(self, name: str, limit: Limit) -> None:
+        def put(new: Zoning) -> None:
+            new.limits[Spellings(new.limits).of(name)] = limit.model_copy(
+                update={"zone": limit.zone and new.zone(limit.zone)}
+            )
+
+        self._edit(put)
+
+    def remove_limit(self, name: str) -> None:
+        def remove(new: Zoning) -> None:
+            if new.limits.pop(Spellings(new.limits).of(name), None) is None:
+                raise Missing(f"There is no limit {name!r}.")
+
+        self._edit(remove)
+
+    def change(self, connection: sa.Connection, edit: Callable[[Zoning], object]) -> None:
+        connection.execute(self._database.insert_new(zoning).values(site=self._site, state="{}"))
+        new = Zoning.model_validate_json(connection.execute(_READ.with_for_update(), {"of": self._site}).scalar_one())
+        edit(new)
+        if len(new.zones) > MAX_ZONES or len(new.limits) > MAX_LIMITS:
+            raise RoomprintError(f"A site holds at most {MAX_ZONES} zones and {MAX_LIMITS} limits. Remove one first.")
+        connection.execute(zoning.update().where(zoning.c.site == self._site).values(state=new.model_dump_json()))
+
+    def _edit(self, edit: Callable[[Zoning], object]) -> None:
+        with self._database.writing() as connection:
+            self.change(connection, edit)
+
+
+@lru_cache(maxsize=64)  # every transaction of scans reads it
+def _parsed(state: str) -> Zoning:
+    return Zoning.model_validate_json(state)

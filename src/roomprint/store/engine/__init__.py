@@ -1,0 +1,1 @@
+"""The database itself: connections, tables, and the processes that share it."""

@@ -1,0 +1,26 @@
+"""Erasing a device: nothing in the database names it afterwards."""
+
+import sqlalchemy as sa
+
+from roomprint.store.access import audit
+from roomprint.store.alerts import watches
+from roomprint.store.engine.database import Missing
+from roomprint.store.engine.schema import changes, devices, events, irks, keys, scans
+from roomprint.store.site import Site
+
+
+def erase_device(connection: sa.Connection, site: Site, name: str) -> None:
+    """The survey keeps what it taught. Keys that are bound to it go, or they would pass to the next of that name."""
+    spellings = site.survey.device_spellings(connection)
+    if name not in spellings:
+        raise Missing(f"There is no device {name!r}.")
+    connection.execute(devices.delete().filter_by(site=site.id, name=name))
+    site.survey.anonymise(connection, name)
+    watches.forget_device(connection, site, name)
+    bound = connection.execute(sa.select(keys.c.id, keys.c.device).filter_by(site=site.id))
+    own = [id for id, device in bound if device and spellings.of(device) == name]
+    connection.execute(keys.delete().where(keys.c.id.in_(own)))
+    logged = [device for device in audit.devices(connection, site.id) if spellings.of(device) == name]
+    audit.forget(connection, site.id, name, logged, own)
+    for table in (scans, changes, events, irks):
+        connection.execute(table.delete().filter_by(site=site.id, device=name))
