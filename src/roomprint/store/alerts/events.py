@@ -13,12 +13,23 @@ from roomprint.store.site import Site
 
 KEPT_DAYS = 30
 
-EventType = Literal["enter", "leave", "stayed", "silent"]
+EventType = Literal[
+    "enter",
+    "leave",
+    "stayed",
+    "silent",
+    "too_few",
+    "too_many",
+    "count_ok",
+    "battery_low",
+    "receiver_silent",
+    "receiver_back",
+]
 
 
 @dataclass(slots=True)
-class PresenceEvent:
-    """It is about one room or one zone. Only a device that went silent in no known room has neither."""
+class Event:
+    """It is about one room or one zone, or neither. Counts and receivers have no device."""
 
     type: EventType
     time: float
@@ -29,19 +40,25 @@ class PresenceEvent:
     zone: str | None = None
     seconds: Annotated[float | None, Field(description="How long the device had been there")] = None
     limit: Annotated[str | None, Field(description="The limit that a stay outlasted")] = None
+    receiver: str | None = None
+    count: Annotated[int | None, Field(description="How many devices a limit found")] = None
+    volts: Annotated[float | None, Field(description="Of a battery that is low")] = None
     id: Annotated[int, Field(description="Counts up from 1 on each site")] = 0
 
 
+PresenceEvent = Event
+
+
 class Selection(Scope):
-    types: list[EventType] = Field(default=[], max_length=4, description="Empty for all")
+    types: list[EventType] = Field(default=[], max_length=10, description="Empty for all")
 
 
 class Page(NamedTuple):
-    events: list[PresenceEvent]
+    events: list[Event]
     cursor: int  # no event of the selection up to this id is left out
 
 
-_COLUMNS = [field.name for field in fields(PresenceEvent)]
+_COLUMNS = [field.name for field in fields(Event)]
 _ADD = events.insert()
 _COUNT = (
     event_counts.update()
@@ -55,7 +72,7 @@ class EventLog:
     def __init__(self, site: Site) -> None:
         self._site, self._database = site.id, site.database
 
-    def append(self, connection: sa.Connection, new: Sequence[PresenceEvent]) -> None:
+    def append(self, connection: sa.Connection, new: Sequence[Event]) -> None:
         """Other writers of the site's events wait from here until the commit, so call it late in the transaction."""
         if not new:
             return
@@ -70,20 +87,22 @@ class EventLog:
         with self._database.reading() as connection:
             return connection.scalar(sa.select(event_counts.c.last).where(event_counts.c.site == self._site)) or 0
 
-    def read(self, selection: Selection, after: int | None, limit: int) -> Page:
+    def read(self, selection: Selection, after: int | None, limit: int, *which: sa.ColumnElement[bool]) -> Page:
         """The first `limit` events after a cursor; or, given none, the latest. Oldest first."""
         last = self.last()
-        query = sa.select(*events.c[*_COLUMNS]).where(*self._selected(selection, after or 0), events.c.id <= last)
+        query = sa.select(*events.c[*_COLUMNS]).where(
+            *self._selected(selection, after or 0), events.c.id <= last, *which
+        )
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(events.c.id.desc() if after is None else events.c.id).limit(limit))
-            found = sorted((PresenceEvent(*row) for row in rows), key=lambda event: event.id)
+            found = sorted((Event(*row) for row in rows), key=lambda event: event.id)
         return Page(found, found[-1].id if after is not None and len(found) == limit else last)
 
-    def among(self, ids: Sequence[int]) -> list[PresenceEvent]:
+    def among(self, ids: Sequence[int]) -> list[Event]:
         """Those that are still kept."""
         query = sa.select(*events.c[*_COLUMNS]).where(events.c.site == self._site, events.c.id.in_(ids))
         with self._database.reading() as connection:
-            return [PresenceEvent(*row) for row in connection.execute(query.order_by(events.c.id))]
+            return [Event(*row) for row in connection.execute(query.order_by(events.c.id))]
 
     def count(self, selection: Selection, after: int) -> int:
         with self._database.reading() as connection:

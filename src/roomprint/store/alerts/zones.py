@@ -38,9 +38,28 @@ class Scope(Strict):
 
 
 class Limit(Scope):
-    """A stay that outlasts it causes one `stayed` event. Without a room or a zone, it holds in every room."""
+    """On how long a stay may last, or on how many devices are in a place.
 
-    seconds: float = Field(ge=1, le=31_622_400)
+    A stay that outlasts it causes one `stayed` event. Without a room or a zone, that holds in every room.
+    """
+
+    seconds: float = Field(ge=1, le=31_622_400, description="The longest stay; or for how long a count may be wrong")
+    at_least: int | None = Field(default=None, ge=1, le=20_000, description="Devices")
+    at_most: int | None = Field(default=None, ge=0, le=20_000, description="Devices")
+
+    @property
+    def counts(self) -> bool:
+        return self.at_least is not None or self.at_most is not None
+
+    @model_validator(mode="after")
+    def _can_be_kept(self) -> Self:
+        if self.seconds is None and not self.counts:
+            raise ValueError("give seconds, at_least or at_most")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("at_least must not be above at_most")
+        if self.counts and self.device:
+            raise ValueError("a limit that counts takes a group, not one device")
+        return self
 
 
 class Zoning(Strict):

@@ -21,7 +21,7 @@ from roomprint.store.site import Site
 from roomprint.store.tracks.devices import CODEC, Device, DeviceStatus, encode
 from roomprint.store.values import Id, Kind, Name, Seconds, StoredFix, Strict, Text
 
-FORMAT = 2
+FORMAT = 3
 
 _Hash = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 _Floor = Annotated[int, Field(ge=-(2**31), lt=2**31)]
@@ -104,6 +104,7 @@ class _Surveyed(Line):
     floor: _Floor | None
     building: _Label | None
     readings: _Readings
+    offline: list[str] | None = None
 
     def imported(self, into: Import) -> dict[str, Any]:
         if self.session not in into.sessions:
@@ -135,6 +136,7 @@ class _Scan(Line):
     digest: _Hash
     readings: _Readings
     fix: StoredFix
+    offline: list[str] | None = None
     version: Id = 0
 
 
@@ -146,6 +148,20 @@ class _Change(Line):
     room: _Label | None
     floor: _Floor | None
     building: _Label | None
+
+
+class _Gap(Line):
+    table: Literal["gaps"]
+    device: Name
+    start: Seconds
+    end: Seconds
+
+
+class _Detection(Line):
+    table: Literal["detections"]
+    sensor: Name
+    time: Seconds
+    on: bool
 
 
 class _Emitter(Line):
@@ -206,13 +222,16 @@ class _Event(Line):
     id: Id
     type: EventType
     time: Seconds
-    device: Name
+    device: Name | None
     title: Name | None
     group: Name | None
     room: _Label | None
     zone: Name | None
     seconds: float | None
     limit: Name | None
+    receiver: Name | None = None
+    count: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    volts: float | None = None
 
 
 class _Webhook(Line):
@@ -249,6 +268,8 @@ TABLES: dict[str, type[Line]] = {
     "devices": _Device,
     "scans": _Scan,
     "changes": _Change,
+    "gaps": _Gap,
+    "detections": _Detection,
     "irks": _Irk,
     "zoning": _Zoning,
     "event_counts": _EventCount,

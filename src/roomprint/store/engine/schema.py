@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = sa.MetaData(
     naming_convention={
@@ -90,6 +90,8 @@ keys = sa.Table(
     _site(nullable=True),  # the owner's keys belong to no site
     *_required(digest=sa.Text, name=sa.Text, rights=sa.JSON, adopted=sa.Boolean, created=sa.Double),
     *_optional(device=sa.Text, expires=sa.Double, used=sa.Double),
+    # Of somebody who signed in through an identity provider: who, and their right on each site.
+    *_optional(person=sa.Text, grants=sa.JSON(none_as_null=True)),
     sa.UniqueConstraint("digest"),
     sqlite_autoincrement=True,
 )
@@ -114,6 +116,7 @@ survey = sa.Table(
     *_optional(time=sa.Double, heading=sa.Double, deleted=sa.Double),
     *_optional(room=sa.Text, x=sa.Double, y=sa.Double, floor=sa.Integer, building=sa.Text),
     *_required(readings=sa.JSON),
+    *_optional(offline=sa.JSON(none_as_null=True)),
     sa.Index(None, "site", "device", "time"),
     sa.Index(None, "site", "room", "deleted"),
     sqlite_autoincrement=True,
@@ -135,6 +138,7 @@ scans = sa.Table(
     _site(),
     *_required(device=sa.Text, time=sa.Double, received=sa.Double, digest=sa.BigInteger),
     *_required(readings=sa.JSON, fix=sa.JSON),
+    *_optional(offline=sa.JSON(none_as_null=True)),
     _version(),
     sa.Index(None, "site", "device", "time"),
 )
@@ -173,6 +177,35 @@ experience_parts = sa.Table(
     *_required(data=sa.LargeBinary),
 )
 
+# What a running server keeps of a site across restarts. It names no device, and is not exported.
+states = sa.Table(
+    "states",
+    metadata,
+    _site(primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    *_required(state=sa.Text),
+)
+
+# When nobody was listening for a device.
+gaps = sa.Table(
+    "gaps",
+    metadata,
+    _id(),
+    _site(),
+    *_required(device=sa.Text, start=sa.Double, end=sa.Double),
+    sa.Index(None, "site", "device", "start"),
+)
+
+# The changes of state of motion sensors.
+detections = sa.Table(
+    "detections",
+    metadata,
+    _site(primary_key=True),
+    sa.Column("sensor", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, primary_key=True),
+    *_required(on=sa.Boolean),
+)
+
 irks = sa.Table(
     "irks",
     metadata,
@@ -190,7 +223,8 @@ events = sa.Table(
     metadata,
     _site(primary_key=True),
     sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
-    *_required(type=sa.Text, time=sa.Double, device=sa.Text),
+    *_required(type=sa.Text, time=sa.Double),
+    *_optional(device=sa.Text, receiver=sa.Text, count=sa.Integer, volts=sa.Double),
     *_optional(title=sa.Text, group=sa.Text, room=sa.Text, zone=sa.Text, seconds=sa.Double, limit=sa.Text),
     sa.Index(None, "site", "device", "time"),
 )
@@ -210,9 +244,10 @@ audit = sa.Table(
     "audit",
     metadata,
     _id(),
-    _site(nullable=True, index=True),  # what concerns the whole server belongs to no site
+    _site(nullable=True),  # what concerns the whole server belongs to no site
     *_required(time=sa.Double, action=sa.Text, actor=sa.Text, details=sa.JSON),
     *_optional(key=sa.BigInteger, address=sa.Text, device=sa.Text),
+    sa.Index(None, "site", "time"),
     sqlite_autoincrement=True,
 )
 

@@ -250,6 +250,7 @@ class Survey:
 def row(session: int, record: Record) -> dict[str, Any]:
     """A record as a row of the survey."""
     fields = {name: getattr(record, name) for name in ("device", "time", "heading", "readings")}
+    fields["offline"] = sorted(record.offline) or None
     return fields | vars(record.label) | {"session": session, "content": record.content(), "digest": record.digest()}
 
 

@@ -63,6 +63,10 @@ class Learning:
     pauses: bool = False  # False for a client that could not resume it
     heard: float | None = None  # when the last scan was taken, or it began with the device present
     advanced: float | None = None  # when `count` last grew, or it was resumed
+    why: Literal["gap", "elsewhere"] | None = None  # it is paused
+    seems: str | None = None  # the other room that its latest scans look like
+    doubts: int = 0  # how many scans in a row have
+    accepted: tuple[str, ...] | None = None  # rooms that its scans may look like; None until that is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +85,13 @@ class Motion:
 
     moved: float | None  # when it last was
     levels: dict[str, tuple[float, float]]  # by emitter: its recent and its resting level
+
+
+@dataclass(frozen=True, slots=True)
+class Battery:
+    volts: float
+    time: float  # when it was read
+    low_since: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +131,10 @@ class Device:
     scans: int = 0
     gaps: tuple[float, ...] = ()  # between the latest scans
     away_at: float | None = None
+    heard_by: tuple[str, ...] = ()  # the receivers that heard its newest scan best
+    unobserved_since: float | None = None  # while nobody who could hear it is listening
+    moved: float | None = None  # when it was last carried
+    battery: Battery | None = None
     visits: tuple[Visit, ...] = ()
     learning: Learning | None = None
     sessions: tuple[OpenSession, ...] = ()  # the latest last

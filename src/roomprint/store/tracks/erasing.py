@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from roomprint.store.access import audit
 from roomprint.store.alerts import watches
 from roomprint.store.engine.database import Missing
-from roomprint.store.engine.schema import changes, devices, events, irks, keys, scans
+from roomprint.store.engine.schema import changes, devices, events, gaps, irks, keys, scans
 from roomprint.store.site import Site
 
 
@@ -22,5 +22,5 @@ def erase_device(connection: sa.Connection, site: Site, name: str) -> None:
     connection.execute(keys.delete().where(keys.c.id.in_(own)))
     logged = [device for device in audit.devices(connection, site.id) if spellings.of(device) == name]
     audit.forget(connection, site.id, name, logged, own)
-    for table in (scans, changes, events, irks):
+    for table in (scans, changes, gaps, events, irks):
         connection.execute(table.delete().filter_by(site=site.id, device=name))

@@ -1,7 +1,9 @@
 """Where devices have been: a short buffer of raw scans, and the lasting record of room changes."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -14,7 +16,7 @@ from roomprint.store.alerts.events import KEPT_DAYS
 from roomprint.store.edits import trail
 from roomprint.store.edits.followers import in_degrees
 from roomprint.store.engine.database import Row
-from roomprint.store.engine.schema import changes, devices, events, scans
+from roomprint.store.engine.schema import changes, detections, devices, events, gaps, scans
 from roomprint.store.knowledge.survey import DAY
 from roomprint.store.settings import Settings
 from roomprint.store.site import Site
@@ -40,6 +42,7 @@ class TrackedScan(NamedTuple):
     received: float
     readings: ByKind
     fix: Fix | None
+    offline: frozenset[str]
 
     @classmethod
     def of(cls, row: Row, edits: trail.Trail) -> "TrackedScan":
@@ -50,6 +53,7 @@ class TrackedScan(NamedTuple):
             row.received,
             row.readings,
             edits.fix(_FIX.validate_python(row.fix), row.version),
+            frozenset(row.offline or ()),
         )
 
 
@@ -62,6 +66,7 @@ class Stay:
     room: str | None
     floor: int | None
     building: str | None
+    unobserved: list[tuple[float, float]] = field(default_factory=list)  # when nobody was listening for the device
 
 
 class History:
@@ -70,7 +75,8 @@ class History:
 
     def add_scans(self, connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
         if rows:
-            connection.execute(scans.insert(), [row | {"site": self._site} for row in rows])
+            stored = [row | {"site": self._site, "offline": sorted(row.get("offline", ())) or None} for row in rows]
+            connection.execute(scans.insert(), stored)
 
     def find(self, connection: sa.Connection, device: str, digest: int, start: float, end: float) -> TrackedScan | None:
         """A stored scan with this digest."""
@@ -119,8 +125,24 @@ class History:
                         raise RoomprintError(
                             f"That is over {limit:,} stays. Ask for a shorter period, or for one device."
                         )
-                    stays += [s for s in _joined(rows) if s.start <= end and (rooms is None or s.room in rooms)]
+                    own = [s for s in _joined(rows) if s.start <= end and (rooms is None or s.room in rooms)]
+                    self._mark_gaps(connection, own)
+                    stays += own
         return stays
+
+    def _mark_gaps(self, connection: sa.Connection, stays: list[Stay]) -> None:
+        """Give each of a device's stays its part of the gaps."""
+        if not stays:
+            return
+        ends = [math.inf if stay.end is None else stay.end for stay in stays]
+        overlapping = self._of(gaps, stays[0].device), gaps.c.end > stays[0].start, gaps.c.start < ends[-1]
+        query = sa.select(gaps.c.start, gaps.c.end).where(*overlapping).order_by(gaps.c.start)
+        for start, end in connection.execute(query):
+            for index in range(bisect_right(ends, start), len(stays)):
+                stay = stays[index]
+                if stay.start >= end:
+                    break
+                stay.unobserved.append((max(start, stay.start), min(end, ends[index])))
 
     def rooms(self) -> list[str]:
         """All that any stay was in."""
@@ -157,11 +179,16 @@ class History:
         for name in names:
             cutoff = now - settings.scan_days * DAY
             self._purge(scans, self._of(scans, name), scans.c.time < cutoff, scans.c.received < cutoff)
-            days = min(KEPT_DAYS, settings.history_days or KEPT_DAYS)
-            self._purge(events, self._of(events, name), events.c.time < now - days * DAY)
             if settings.history_days is not None:
                 ended = self._ended(name, now - settings.history_days * DAY)
                 self._purge(changes, self._of(changes, name), ended)
+        days = min(KEPT_DAYS, settings.history_days or KEPT_DAYS)
+        self._purge(events, events.c.site == self._site, events.c.time < now - days * DAY)
+        with self._database.writing() as connection:
+            old = detections.c.site == self._site, detections.c.time < now - settings.scan_days * DAY
+            connection.execute(detections.delete().where(*old))
+        if settings.history_days is not None:
+            self._purge(gaps, gaps.c.site == self._site, gaps.c.end < now - settings.history_days * DAY)
 
     def _ended(self, device: str, cutoff: float) -> sa.ColumnElement[bool]:
         """The changes before the stay that spans the cutoff. An absence needs no record of its start."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 import sqlalchemy as sa
 
 from roomprint.store.edits import trail
-from roomprint.store.engine.schema import changes, scans, survey
+from roomprint.store.engine.schema import changes, gaps, scans, survey
 from roomprint.store.tracks.clock import Run
 from roomprint.store.tracks.devices import AWAY, Whereabouts
 from roomprint.store.tracks.history import TrackedScan
@@ -26,6 +26,12 @@ class Timeline:
         """Returns the id of the change."""
         row = {"site": self._site, "device": self._device, "time": time} | where._asdict()
         return int(self._connection.execute(_ADD, row).scalar_one())
+
+    def add_gap(self, start: float, end: float) -> None:
+        """Nobody was listening for the device in this period."""
+        self._connection.execute(
+            gaps.insert(), {"site": self._site, "device": self._device, "start": start, "end": end}
+        )
 
     def retract_away(self, start: float, end: float = math.inf) -> dict[int, float]:
         """Scans show that the device was there after all. Returns the times of what was taken out, by id."""
