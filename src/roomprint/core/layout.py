@@ -72,6 +72,14 @@ class Emitter:
 
 
 @dataclass(frozen=True)
+class Sensor:
+    """A motion or presence sensor, which cannot tell who is in its room."""
+
+    id: str
+    room: str
+
+
+@dataclass(frozen=True)
 class Storey:
     """A floor that has a name, or that has nothing on it yet."""
 
@@ -80,7 +88,7 @@ class Storey:
     name: str = ""
 
 
-Entry = TypeVar("Entry", Outline, Plan, Emitter, Storey, Anchor)
+Entry = TypeVar("Entry", Outline, Plan, Emitter, Sensor, Storey, Anchor)
 
 
 @dataclass(frozen=True)
@@ -91,11 +99,13 @@ class Layout:
     emitters: tuple[Emitter, ...] = ()
     floors: tuple[Storey, ...] = ()
     anchor: Anchor | None = None
+    sensors: tuple[Sensor, ...] = ()
 
     def __post_init__(self) -> None:
-        for name, times in Counter(identity(emitter.id) for emitter in self.emitters).most_common(1):
-            if times > 1:
-                raise ValueError(f"the emitter {name!r} is named {times} times; keep one entry for it")
+        for what, entries in (("emitter", self.emitters), ("sensor", self.sensors)):
+            for name, times in Counter(identity(entry.id) for entry in entries).most_common(1):
+                if times > 1:
+                    raise ValueError(f"the {what} {name!r} is named {times} times; keep one entry for it")
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], source: str = "The layout") -> Self:
@@ -110,12 +120,16 @@ class Layout:
                 tuple(_entry(Emitter, emitter) for emitter in data.get("emitters", ())),
                 tuple(_entry(Storey, storey) for storey in data.get("floors", ())),
                 _anchor(data["anchor"]) if data.get("anchor") else None,
+                tuple(_entry(Sensor, sensor) for sensor in data.get("sensors", ())),
             )
         except (AttributeError, OverflowError, TypeError, ValueError) as error:
             raise RoomprintError(f"{source} is not a valid layout: {error}.") from error
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=lambda items: {name: value for name, value in items if value is not None})
+        parts = asdict(self, dict_factory=lambda items: {name: value for name, value in items if value is not None})
+        if not self.sensors:
+            del parts["sensors"]
+        return parts
 
     @property
     def has_metres(self) -> bool:

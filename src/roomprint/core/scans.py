@@ -92,6 +92,44 @@ class Readings(NamedTuple):
         return sums[1:] - sums[:-1]
 
 
+class Ranges(NamedTuple):
+    """Metres from each scan of a table to the emitters that measured them, by Wi-Fi RTT or UWB."""
+
+    emitters: tuple[str, ...]  # sorted, and numbered apart from those that gave levels
+    readings: Readings
+
+    @classmethod
+    def of(cls, count: int, scan: Ints, emitter: Ints, metres: ArrayLike, emitters: Sequence[str]) -> "Ranges | None":
+        """From rows in any order, whose `emitter` indexes `emitters`. Rows without a finite range are left out."""
+        distance = np.asarray(metres, np.float32)
+        measured = np.isfinite(distance)
+        if not measured.any():
+            return None
+        used, emitter = np.unique(emitter[measured], return_inverse=True)
+        spelled: Texts = np.array([emitter_id(emitters[e]) for e in used.tolist()], np.object_)
+        names, number = np.unique(spelled, return_inverse=True)
+        readings = Readings.of(count, scan[measured], number[emitter].astype(np.int32), distance[measured])
+        return cls(tuple(names), readings)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Scans"]) -> "Ranges | None":
+        """Those of the tables end to end."""
+        scan, emitter, metres, names, count = [], [], [], list[str](), 0
+        for part in parts:
+            if part.ranges:
+                scan.append(part.ranges.readings.scan + count)
+                emitter.append(part.ranges.readings.emitter + len(names))
+                metres.append(part.ranges.readings.value)
+                names += part.ranges.emitters
+            count += len(part)
+        if not names:
+            return None
+        return cls.of(count, np.concatenate(scan), np.concatenate(emitter), np.concatenate(metres), names)
+
+    def take(self, rows: Ints) -> "Ranges":
+        return Ranges(self.emitters, self.readings.take(rows))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Scans:
     """A table of scans. Every column is present: absent text is "" and an absent number is NaN."""
@@ -113,6 +151,7 @@ class Scans:
     heading: Floats
     weight: Floats  # as evidence for its label, against 1 for a taught scan
     origin: Floats  # TAUGHT, INFERRED or MODELLED
+    ranges: Ranges | None = None
 
     @classmethod
     def from_readings(
@@ -127,8 +166,8 @@ class Scans:
     ) -> Self:
         """Build `count` scans from readings in any order; `emitter` indexes `emitters` and `kinds`.
 
-        A column is a value for each scan or one for all. Impossible readings are dropped with a message,
-        spellings of one MAC address are joined, and an emitter heard twice in a scan keeps its stronger reading.
+        A column is a value for each scan or one for all, or the `ranges`. Impossible readings are dropped with a
+        message, spellings of a MAC address are joined, and an emitter heard twice in a scan keeps its stronger reading.
         """
         level = np.asarray(rssi, np.float32)
         possible = is_reading(level)
@@ -147,13 +186,14 @@ class Scans:
 
         readings = Readings.of(count, scan, renumber[emitter], level)
 
+        ranges = columns.pop("ranges", None)
         if columns.get("id") is None:
             columns["id"] = list(map(str, range(count)))
         filled = {
             name: _column(name, values, count)
             for name, values in (dict.fromkeys(COLUMNS) | _PROVENANCE | columns).items()
         }
-        return cls(tuple(names), kind, readings, **filled)
+        return cls(tuple(names), kind, readings, ranges=ranges, **filled)
 
     @classmethod
     def from_dicts(cls, scans: Sequence[Scan], kinds: Mapping[str, str] | None = None, **columns: Any) -> Self:
@@ -177,6 +217,7 @@ class Scans:
             return parts[0]
         heard, rssi = (np.concatenate([getattr(part.readings, name) for part in parts]) for name in ("heard", "value"))
         columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_SCAN}
+        columns["ranges"] = Ranges.concat(parts)
         if all(part.emitters is parts[0].emitters for part in parts):  # parts of one table keep their numbers
             emitter = np.concatenate([part.readings.emitter for part in parts])
             return replace(parts[0], readings=Readings(offsets(heard), emitter, rssi), **columns)
@@ -259,7 +300,8 @@ class Scans:
             return self
         picked = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
         columns = {name: getattr(self, name)[picked] for name in _PER_SCAN}
-        return replace(self, readings=self.readings.take(picked), **columns)
+        ranges = self.ranges and self.ranges.take(picked)
+        return replace(self, readings=self.readings.take(picked), ranges=ranges, **columns)
 
     def with_columns(self, **columns: Any) -> Self:
         """A copy with these columns replaced; None empties one."""

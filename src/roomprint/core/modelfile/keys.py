@@ -11,7 +11,8 @@ from typing import Any
 KEYS = {
     "Model": "id method_name emitters calibration layout locator health profile",
     "Calibration": "devices slopes offsets reference",
-    "Layout": "doors outlines plans emitters floors anchor",
+    "Layout": "doors outlines plans emitters floors anchor sensors",
+    "Sensor": "id room",
     "Outline": "room points floor building holes",
     "Plan": "image metres_per_pixel floor building x y",
     "Emitter": "id room x y floor building",
