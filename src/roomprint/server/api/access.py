@@ -18,8 +18,8 @@ from roomprint.server.api.base import Admin, Owner, Problem, keyed_router
 from roomprint.server.api.periods import UTC, moment
 from roomprint.server.api.schemas.access import Identity, KeyState, MadeKey, NewKey, NewSite, SignedIn, SiteKeys
 from roomprint.server.http.gate import Refused
-from roomprint.server.http.web import enter, hub_of
-from roomprint.server.live.hub import Hub, LiveSite
+from roomprint.server.http.web import hub_of, reach
+from roomprint.server.live.hub import Hub
 from roomprint.store.access.keys import RIGHTS, Key
 from roomprint.store.tracks.devices import DeviceStatus
 from roomprint.store.values import Id
@@ -59,7 +59,7 @@ async def revoke_key(access: Admin, key: Id) -> None:
 async def get_identity(request: Request) -> Identity:
     """What this key is good for. Any key."""
     key: Key = request.scope["key"]
-    sites = await _reach(request)
+    sites = await reach(hub_of(request), request.scope["key"])
     broker, _ = await asyncio.to_thread(request.app.state.broker.current)
     return Identity(
         owner=key.owner,
@@ -114,7 +114,7 @@ async def remove_site(hub: Owner, access: Admin) -> None:
 @unscoped.get("/metrics", response_class=PlainTextResponse)
 async def get_metrics(request: Request) -> PlainTextResponse:
     """Prometheus metrics of the key's site, or of all sites for the owner. Needs read."""
-    hub, sites = hub_of(request), await _reach(request)
+    hub, sites = hub_of(request), await reach(hub_of(request), request.scope["key"])
     if not request.scope["key"].allows("read"):
         raise Refused(403, "This needs a key with the read right, for all devices.")
     for name, site in sites.items():
@@ -134,15 +134,6 @@ async def get_health(request: Request) -> Response:
     if hub_of(request).healthy:
         return JSONResponse({"status": "ok"})
     return JSONResponse({"detail": "The server cannot reach its database."}, 503)
-
-
-async def _reach(request: Request) -> dict[str, LiveSite]:
-    hub, key = hub_of(request), request.scope["key"]
-    if key.owner:
-        await hub.refresh()
-        return dict(hub.sites)
-    site = (await enter(hub, key)).site
-    return {site.name: site}
 
 
 def _name_for(title: str | None, hub: Hub) -> str:

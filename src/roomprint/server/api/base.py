@@ -13,12 +13,13 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from roomprint.core.errors import RoomprintError
 from roomprint.server.http.auditing import auditor_of
 from roomprint.server.http.gate import Refused
+from roomprint.server.http.refusals import TAKING_SCANS
 from roomprint.server.http.web import OWN_SITE, Access, Handler, admit, enter, failure, hub_of, parse, read_body
 from roomprint.server.live.hub import Hub
 from roomprint.store import Missing
 from roomprint.store.access.keys import Right
+from roomprint.store.complaints import explain, explain_to_people, paths
 from roomprint.store.edits import Outdated, Taken
-from roomprint.store.values import explain
 
 _STATUSES: dict[type, int] = {Missing: 404, Taken: 409, Outdated: 412}
 
@@ -72,13 +73,16 @@ class KeyedRoute(APIRoute):
                     raise RoomprintError(f"There is no parameter {min(unknown)!r:.40} here. This route takes: {takes}.")
                 return await handle(request)
             except RequestValidationError as error:
-                status, message, headers = 422, explain(error.errors()), dict[str, str]()
+                explained = explain if self.name in TAKING_SCANS else explain_to_people  # nobody types a scan
+                status, message, headers = 422, explained(error.errors()), dict[str, str]()
+                fields = {"fields": paths(error.errors())}
             except RoomprintError as error:
                 status, message, headers = failure(error, _STATUSES.get(type(error), 422))
+                fields = {}
             request.app.state.refusals.note_request(self.name, request, status, message)
             if status == 401:
                 await auditor_of(request).refused(self.name, request)
-            return JSONResponse({"detail": message}, status, headers)
+            return JSONResponse({"detail": message, **fields}, status, headers)
 
         return guarded
 
@@ -111,7 +115,8 @@ def _parameters(dependant: Dependant) -> Iterator[str]:
 
 
 class Problem(BaseModel):
-    detail: str = Field(description="The cause, and the cure")
+    detail: str = Field(description="The cause, and the cure, in words for people")
+    fields: list[str] = Field([], description="Where the request is wrong, such as `outlines.0.room`")
 
 
 def keyed_router(tag: str, prefix: str = "/v1/sites/{site}", route: type[KeyedRoute] = KeyedRoute) -> APIRouter:

@@ -22,9 +22,10 @@ from roomprint.server.api.schemas.base import Labelled
 from roomprint.server.api.streaming import layout_file
 from roomprint.server.http.web import Access, read_body, temporary_space
 from roomprint.store import Site
+from roomprint.store.complaints import explain_to_people
 from roomprint.store.edits import Entry, SetLayout
 from roomprint.store.engine.schema import survey
-from roomprint.store.values import Id, explain
+from roomprint.store.values import Id
 
 MAX_FILE = 20_000_000
 
@@ -99,7 +100,7 @@ def _edit(site: Site, content: bytes) -> SetLayout:
     try:
         return SetLayout.model_validate(parts)
     except ValidationError as error:
-        raise RoomprintError(explain(error.errors())) from error
+        raise RoomprintError(explain_to_people(error.errors())) from error
 
 
 def _surveyed_in_metres(connection: sa.Connection, site: Site) -> bool:

@@ -90,6 +90,15 @@ async def enter(hub: Hub, key: Key, name: str = OWN_SITE) -> Access:
     raise Refused(403, "This key does not belong to that site.")
 
 
+async def reach(hub: Hub, key: Key) -> dict[str, LiveSite]:
+    """All the sites that a key is good for, by name."""
+    if key.owner:
+        await hub.refresh()
+        return dict(hub.sites)
+    site = (await enter(hub, key)).site
+    return {site.name: site}
+
+
 async def chunks(request: Request, limit: int, cure: str = _SEND_LESS) -> AsyncIterator[bytes]:
     """The body, refused as soon as it is known to be too large."""
     too_large = Refused(413, f"The request is larger than {limit / 1e6:,.0f} MB. {cure}")
