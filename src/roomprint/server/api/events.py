@@ -1,20 +1,18 @@
 """Events by cursor and as a stream, and the zones and limits that they are about."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated
 
 from fastapi import Depends, Header, Query
 from pydantic import Field
-from pydantic_core import to_json
 
 from roomprint.core.errors import RoomprintError
 from roomprint.server.api.base import Admin, Reader, SiteReader, keyed_router
 from roomprint.server.api.periods import existing, scope_of, spelt_room
 from roomprint.server.api.schemas.base import Reply
-from roomprint.server.api.stream import HEARTBEAT_SECONDS, EventStream
+from roomprint.server.api.sse import EventStream, message
 from roomprint.server.http.web import Access
 from roomprint.server.live.following import follow
 from roomprint.store.alerts.events import EventLog, EventType, PresenceEvent, Selection
@@ -68,18 +66,13 @@ async def stream_events(
     cursor = after if last_event_id is None else last_event_id
     if cursor is None:
         cursor = await asyncio.to_thread(EventLog(access.site.store).last)
-    return EventStream(_messages(access, selection, cursor), headers={"X-Accel-Buffering": "no"})
+    return EventStream(access, _messages(access, selection, cursor))
 
 
-async def _messages(access: Access, selection: Selection, after: int) -> AsyncIterator[bytes]:
-    hub, sent = access.hub, -HEARTBEAT_SECONDS
-    async with aclosing(follow(hub, access.site, selection, after)) as pages:
+async def _messages(access: Access, selection: Selection, after: int) -> AsyncGenerator[bytes]:
+    async with aclosing(follow(access.hub, access.site, selection, after)) as pages:
         async for page in pages:
-            if hub.closing or not hub.gate.honours(access.key) or access.site.store.id not in hub.by_id:
-                return
-            if page.events or time.monotonic() - sent >= HEARTBEAT_SECONDS:
-                sent = time.monotonic()
-                yield b"".join(b"id: %d\ndata: %b\n\n" % (e.id, to_json(e)) for e in page.events) or b":\n\n"
+            yield b"".join(message(event, event.id) for event in page.events)
 
 
 @router.get("/zones")

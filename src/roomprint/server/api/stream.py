@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, Sequence
 
 from fastapi.responses import StreamingResponse
 
+from roomprint.server.api import sse
 from roomprint.server.api.base import Reader, keyed_router
 from roomprint.server.api.schemas.devices import DeviceState, Update
 from roomprint.server.http.web import Access
-from roomprint.server.live.events import Changed, Erased, Event, Moved
+from roomprint.server.live.news import Changed, Erased, Moved, News
 
 TICK_SECONDS = 0.25
 HEARTBEAT_SECONDS = 5.0
@@ -21,33 +22,42 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.get("/stream", response_class=EventStream, responses={200: {"model": Update}})
-async def stream(access: Reader) -> EventStream:
+@router.get("/stream", response_class=sse.EventStream, responses={200: {"model": Update}})
+async def stream(access: Reader) -> sse.EventStream:
     """Server-sent events, each an `Update`, at least every five seconds. Needs read."""
-    return EventStream(_updates(access), headers={"X-Accel-Buffering": "no"})
+    return sse.EventStream(access, _updates(access), heartbeat=lambda: _update(access))
 
 
-async def _updates(access: Access) -> AsyncIterator[bytes]:
-    hub, key, site = access.hub, access.key, access.site
-    touched, site_changed, sent = set(site.devices), False, -HEARTBEAT_SECONDS
+async def _updates(access: Access) -> AsyncGenerator[bytes]:
+    touched = set(access.site.devices)
+    site_changed = False
 
-    def note(event: Event) -> None:
+    def note(news: News) -> None:
         nonlocal site_changed
-        site_changed |= isinstance(event, Changed)
-        if isinstance(event, Moved | Erased):
-            touched.add(event.device.name if isinstance(event, Moved) else event.device)
+        match news:
+            case Changed():
+                site_changed = True
+            case Moved():
+                touched.add(news.device.name)
+            case Erased():
+                touched.add(news.device)
 
-    with hub.events.subscribed(note, site.name):
-        while hub.gate.honours(key) and site.store.id in hub.by_id and not hub.closing:
+    with access.hub.subscribers.subscribed(note, access.site.name):
+        while True:
             names = sorted(filter(access.covers, touched))
+            update = _update(access, names, site_changed) if names or site_changed else b""
             touched.clear()
-            if names or site_changed or time.monotonic() - sent >= HEARTBEAT_SECONDS:
-                update = Update(
-                    now=time.time(),
-                    devices=[DeviceState.model_validate(site.devices[name]) for name in names if name in site.devices],
-                    erased=[name for name in names if name not in site.devices],
-                    site_changed=site_changed,
-                )
-                site_changed, sent = False, time.monotonic()
-                yield f"data: {update.model_dump_json()}\n\n".encode()
+            site_changed = False
+            yield update
             await asyncio.sleep(TICK_SECONDS)
+
+
+def _update(access: Access, names: Sequence[str] = (), site_changed: bool = False) -> bytes:
+    devices = access.site.devices
+    update = Update(
+        now=time.time(),
+        devices=[DeviceState.model_validate(devices[name]) for name in names if name in devices],
+        erased=[name for name in names if name not in devices],
+        site_changed=site_changed,
+    )
+    return sse.message(update)

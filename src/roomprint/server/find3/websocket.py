@@ -13,8 +13,8 @@ from roomprint.server.find3.base import enter_family, find3_router, named, refus
 from roomprint.server.find3.reads import latest
 from roomprint.server.http.gate import Refused
 from roomprint.server.http.web import Access
-from roomprint.server.live.events import Event, Moved
 from roomprint.server.live.hub import cancel
+from roomprint.server.live.news import Moved, News
 
 BACKLOG = 2000  # pushes; a slower client misses the oldest
 
@@ -40,12 +40,12 @@ async def subscribe(socket: WebSocket, family: str = "", device: str = "") -> No
 
     spelling = access.site.devices.spelling
 
-    def note(event: Event) -> None:
-        if isinstance(event, Moved) and event.scan and (everyone or event.device.name == spelling(device)):
-            backlog.append(show(event.site, event.device, event.scan))
+    def note(news: News) -> None:
+        if isinstance(news, Moved) and news.scan and (everyone or news.device.name == spelling(device)):
+            backlog.append(show(news.site, news.device, news.scan))
             woken.set()
 
-    with access.hub.events.subscribed(note, access.site.name):
+    with access.hub.subscribers.subscribed(note, access.site.name):
         await socket.accept()
         sending = asyncio.create_task(_send(socket, access, None if everyone else device, backlog, woken))
         try:

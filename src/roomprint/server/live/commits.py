@@ -11,7 +11,7 @@ from roomprint.store import Record, Unavailable
 GROUP = 256  # scans, after which a transaction takes no further requests
 MAX_WAITING = 50_000  # scans
 
-Site = TypeVar("Site")
+Queued = TypeVar("Queued")  # whatever stands for a site
 
 
 class _Submission(NamedTuple):
@@ -27,15 +27,15 @@ class _Submission(NamedTuple):
             self.done.set_result(outcome)
 
 
-class Commits(Generic[Site]):
+class Commits(Generic[Queued]):
     """`store` makes one transaction of a site's scans. Sites take turns, so that a busy one starves no other."""
 
-    def __init__(self, store: Callable[[Site, list[Record]], Awaitable[list[Receipt]]]) -> None:
+    def __init__(self, store: Callable[[Queued, list[Record]], Awaitable[list[Receipt]]]) -> None:
         self._store = store
-        self._queues: dict[Site, deque[_Submission]] = {}
+        self._queues: dict[Queued, deque[_Submission]] = {}
         self._submitted, self._waiting = asyncio.Event(), 0
 
-    async def submit(self, site: Site, records: list[Record]) -> list[Receipt]:
+    async def submit(self, site: Queued, records: list[Record]) -> list[Receipt]:
         if self._waiting + len(records) > MAX_WAITING:
             raise Unavailable("The server has too many scans waiting. Send these again in a moment.")
         submission = _Submission(records, asyncio.get_running_loop().create_future())
@@ -60,7 +60,7 @@ class Commits(Generic[Site]):
                     self._queues[site] = queue
                 await self._commit(site, group)
 
-    async def _commit(self, site: Site, group: list[_Submission]) -> None:
+    async def _commit(self, site: Queued, group: list[_Submission]) -> None:
         try:
             receipts = iter(await self._store(site, [record for one in group for record in one.records]))
         except Exception as error:

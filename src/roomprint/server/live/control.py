@@ -9,8 +9,8 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from roomprint.server.live import lessons
-from roomprint.server.live.events import Erased, Event
 from roomprint.server.live.hub import Hub, LiveSite
+from roomprint.server.live.news import Erased, News
 from roomprint.server.live.presence import Presence, outdated, overdue
 from roomprint.store import Label, Missing
 from roomprint.store.edits import Edits
@@ -28,7 +28,7 @@ async def edit(
 ) -> list[Device]:
     """Change what is set for devices, such as their titles or their lessons; given `version`, only at that one."""
 
-    def work(connection: sa.Connection) -> tuple[list[Device], list[Event]]:
+    def work(connection: sa.Connection) -> tuple[list[Device], list[News]]:
         presence = Presence(connection, site.store, site.status.settings, time.time(), names, names if create else ())
         if version is not None:
             Edits(site.store).require(connection, version)
@@ -79,7 +79,7 @@ async def stop_learning(hub: Hub, site: LiveSite, name: str) -> None:
 
 
 async def erase(hub: Hub, site: LiveSite, name: str) -> None:
-    def work(connection: sa.Connection) -> tuple[None, list[Event]]:
+    def work(connection: sa.Connection) -> tuple[None, list[News]]:
         erase_device(connection, site.store, name)
         return None, [Erased(site.name, name)]
 
@@ -105,7 +105,7 @@ async def expire(hub: Hub, site: LiveSite, listened: float) -> None:
     def timed_out(device: Device) -> bool:
         return device.running is not None and device.running.until < now
 
-    def work(connection: sa.Connection) -> tuple[None, list[Event]]:
+    def work(connection: sa.Connection) -> tuple[None, list[News]]:
         presence = Presence(connection, site.store, settings, now, due)
         for device in presence.devices.values():
             if attentive:
@@ -131,7 +131,7 @@ async def drop_lost_rooms(hub: Hub, site: LiveSite) -> None:
         named = {device.fix.room, *(room for room, _ in device.fix.rooms)} if device.fix else set()
         return {room for room in named if room} - rooms
 
-    def work(connection: sa.Connection) -> tuple[None, list[Event]]:
+    def work(connection: sa.Connection) -> tuple[None, list[News]]:
         presence = Presence(connection, site.store, status.settings, time.time(), due)
         if site.store.status().names == status.names:  # or else `rooms` is out of date already
             for device in presence.devices.values():

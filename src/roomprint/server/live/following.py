@@ -15,7 +15,7 @@ IDLE_SECONDS = 2.0
 async def follow(hub: Hub, site: LiveSite, selection: Selection, after: int) -> AsyncGenerator[Page]:
     """The events after a cursor, for ever. An empty page comes at least every few seconds."""
     log, stirred = EventLog(site.store), asyncio.Event()
-    with hub.events.subscribed(lambda _: stirred.set(), site.name):
+    with hub.subscribers.subscribed(lambda _: stirred.set(), site.name):
         while True:
             stirred.clear()
             page = await asyncio.to_thread(log.read, selection, after, AT_ONCE)

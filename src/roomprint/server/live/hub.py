@@ -1,6 +1,6 @@
 """The running server's centre: its sites in memory, and the one way by which devices change.
 
-Everything here belongs to the event loop's thread. The database has the truth; memory follows it through events.
+Everything here belongs to the event loop's thread. The database has the truth; memory follows it through news.
 """
 
 import asyncio
@@ -23,8 +23,8 @@ from roomprint.model import Model
 from roomprint.server.http.gate import Gate
 from roomprint.server.http.metrics import Metrics
 from roomprint.server.live.commits import Commits
-from roomprint.server.live.events import MESSAGE, Changed, Erased, Event, Events, Heard, Moved
 from roomprint.server.live.intake import Intake, Receipt
+from roomprint.server.live.news import MESSAGE, Changed, Erased, Heard, Moved, News, Subscribers
 from roomprint.server.live.receivers import Receivers
 from roomprint.server.live.resolver import Resolver
 from roomprint.store import Missing, Record, Site, Store, Unavailable
@@ -39,7 +39,7 @@ from roomprint.store.tracks.devices import Devices, Roster
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-Work = Callable[[sa.Connection], tuple[Result, list[Event]]]
+Work = Callable[[sa.Connection], tuple[Result, list[News]]]
 
 DEFAULT_RATE = 3000.0  # requests a second for each key
 
@@ -84,10 +84,11 @@ class Hub:
         self.id, self.started = Facts(store.database).server_id(), time.time()
         self.sites: dict[str, LiveSite] = {}
         self.by_id: dict[int, LiveSite] = {}
-        self.events, self.gate, self.metrics = Events(), Gate(Keys(store.database), rate), Metrics()
+        self.subscribers, self.gate, self.metrics = Subscribers(), Gate(Keys(store.database), rate), Metrics()
+        self.events = self.subscribers
         self.leading, self.healthy, self.closing = not self.database.shared, True, False
-        self._writer = ThreadPoolExecutor(1, "writer")  # one thread, so that events keep the order of commits
-        self._news: asyncio.Queue[list[Event] | None] = asyncio.Queue()  # None: some may have been missed
+        self._writer = ThreadPoolExecutor(1, "writer")  # one thread, so that news keeps the order of commits
+        self._inbox: asyncio.Queue[list[News] | None] = asyncio.Queue()  # None: some may have been missed
         self._commits = Commits(self._take)
         self._refreshing, self._loading = asyncio.Lock(), asyncio.Lock()
 
@@ -123,7 +124,7 @@ class Hub:
         return receipts
 
     async def write(self, work: Work[Result]) -> Result:
-        """Do work on devices in a transaction, and tell every process of its events once it has committed."""
+        """Do work on devices in a transaction, and tell every process of the news once it has committed."""
         return await self.loop.run_in_executor(self._writer, self._write, work)
 
     async def refresh(self) -> None:
@@ -133,16 +134,16 @@ class Hub:
             for id in self.by_id.keys() - statuses.keys():
                 gone = self.sites.pop(self.by_id.pop(id).name)
                 for name in gone.devices:
-                    self.events.publish(Erased(gone.name, name))
+                    self.subscribers.publish(Erased(gone.name, name))
             for id, status in statuses.items():
                 if id not in self.by_id:
                     self.by_id[id] = self.sites[status.name] = LiveSite(Site(self.database, id, status.name), status)
                 site = self.by_id[id]
                 if site.roster != status.roster:
-                    self._news.put_nowait([])
+                    self._inbox.put_nowait([])
                 if site.status != status:
                     site.status = status
-                    self.events.publish(Changed(site.name))
+                    self.subscribers.publish(Changed(site.name))
         await self.gate.refresh()
 
     async def load_model(self, site: LiveSite) -> None:
@@ -163,7 +164,7 @@ class Hub:
                 site.trouble = f"The stored model could not be loaded: {error}"
                 log.error("Site %s: %s", site.name, site.trouble)
             site.loaded = status.fitted
-            self.events.publish(Changed(site.name))
+            self.subscribers.publish(Changed(site.name))
 
     async def _catch_up(self) -> None:
         try:
@@ -183,45 +184,45 @@ class Hub:
 
     def _write(self, work: Work[Result]) -> Result:
         with self.database.writing() as connection:
-            result, events = work(connection)
-            if events and self.database.shared:
-                peers.send(connection, MESSAGE.dump_json(events).decode())
-        if events and not self.database.shared:
-            self.loop.call_soon_threadsafe(self._news.put_nowait, events)
+            result, news = work(connection)
+            if news and self.database.shared:
+                peers.send(connection, MESSAGE.dump_json(news).decode())
+        if news and not self.database.shared:
+            self.loop.call_soon_threadsafe(self._inbox.put_nowait, news)
         return result
 
     async def _pass_on_readings(self) -> None:
-        events: list[Event] = [heard for site in self.sites.values() if (heard := site.receivers.take_pending())]
-        if events and self.database.shared:
-            await self.write(lambda _: (None, events))
-        elif events:
-            self._news.put_nowait(events)
+        news: list[News] = [heard for site in self.sites.values() if (heard := site.receivers.take_pending())]
+        if news and self.database.shared:
+            await self.write(lambda _: (None, news))
+        elif news:
+            self._inbox.put_nowait(news)
 
     def _listen(self) -> peers.Listener:
         soon = self.loop.call_soon_threadsafe
         listener = peers.Listener(
             self.database,
-            on_connect=partial(soon, self._news.put_nowait, None),
-            on_message=lambda message: soon(self._news.put_nowait, MESSAGE.validate_json(message)),
+            on_connect=partial(soon, self._inbox.put_nowait, None),
+            on_message=lambda message: soon(self._inbox.put_nowait, MESSAGE.validate_json(message)),
             on_lead=lambda leading: soon(setattr, self, "leading", leading),
         )
         listener.start()
         return listener
 
     async def _relay(self) -> None:
-        """Apply events in order. Devices are read again only between events, so nothing newer is overwritten."""
+        """Apply news in order. Devices are read again only between items, so nothing newer is overwritten."""
         while True:
-            events = await self._news.get()
-            if events is None:
+            news = await self._inbox.get()
+            if news is None:
                 for site in self.sites.values():
                     site.roster = -1
             with suppress(Unavailable):  # the next refresh asks again
-                if any(event.site not in self.sites for event in events or ()):
+                if any(item.site not in self.sites for item in news or ()):
                     await self.refresh()
                 await self._read_devices()
-            for event in events or ():
-                if event.site in self.sites:
-                    self._apply(self.sites[event.site], event)
+            for item in news or ():
+                if item.site in self.sites:
+                    self._apply(self.sites[item.site], item)
 
     async def _read_devices(self) -> None:
         for site in [site for site in self.sites.values() if site.roster != site.status.roster]:
@@ -236,16 +237,16 @@ class Hub:
                 if (old := site.devices.get(name)) != device:
                     self._apply(site, Moved(site.name, device, None, not old or old.whereabouts != device.whereabouts))
 
-    def _apply(self, site: LiveSite, event: Event) -> None:
-        match event:
+    def _apply(self, site: LiveSite, item: News) -> None:
+        match item:
             case Moved():
-                site.devices[event.device.name] = event.device
-            case Erased() if event.device in site.devices:
-                del site.devices[event.device]
+                site.devices[item.device.name] = item.device
+            case Erased() if item.device in site.devices:
+                del site.devices[item.device]
             case Heard():
-                site.receivers.apply(event, time.time())
+                site.receivers.apply(item, time.time())
                 return
-        self.events.publish(event)
+        self.subscribers.publish(item)
 
 
 async def every(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from roomprint.core.fix import Fix
 from roomprint.model import Model, Step, TrackState
 from roomprint.server.live import lessons
-from roomprint.server.live.events import Event
+from roomprint.server.live.news import News
 from roomprint.server.live.presence import Presence, overdue
 from roomprint.store import Record, Settings, Site
 from roomprint.store.edits import trail
@@ -69,7 +69,7 @@ class Intake:
         self._rebuilds = 0
         self._fitted_on, self._version, self._trail = fitted_on, 0, trail.Trail()
 
-    def take(self, records: list[Record]) -> tuple[list[Receipt], list[Event]]:
+    def take(self, records: list[Record]) -> tuple[list[Receipt], list[News]]:
         names = dict.fromkeys(record.device for record in records)
         create = {record.device for record in records if not record.only_enrolled}
         presence = Presence(self._connection, self._site, self._settings, self._now, names, create)

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from roomprint.core.fix import Fix
 from roomprint.server.live import motion
-from roomprint.server.live.events import Event, Moved
+from roomprint.server.live.news import Moved, News
 from roomprint.server.live.visits import log_visits
 from roomprint.store import Record, Settings, Site
 from roomprint.store.edits.trail import without
@@ -156,7 +156,7 @@ class Presence:
                 self._change(device, device.time, Whereabouts.of(fix))
             device.fix = fix
 
-    def record(self) -> list[Event]:
+    def record(self) -> list[News]:
         """Store the devices, after their raw scans. Returns what to tell every process once the transaction commits."""
         for name in self._newest:
             self.leave_if_overdue(self.devices[name])  # even its newest scan may have been long in a buffer

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from roomprint.core.names import MAX_NAME, emitter_id
 from roomprint.core.readings import ByKind, is_reading
-from roomprint.server.live.events import Description, Heard, Reading, Unreadable
+from roomprint.server.live.news import Description, Heard, Reading, Unreadable
 from roomprint.store import Record, Settings
 from roomprint.store.names import device_identity
 from roomprint.store.tracks.devices import Device, Roster

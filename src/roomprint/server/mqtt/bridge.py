@@ -9,8 +9,8 @@ from paho.mqtt.matcher import MQTTMatcher
 from roomprint.core.errors import RoomprintError
 from roomprint.server.http.web import log_seldom
 from roomprint.server.live import control
-from roomprint.server.live.events import Event
 from roomprint.server.live.hub import Hub, LiveSite, every
+from roomprint.server.live.news import News
 from roomprint.server.mqtt.connection import MOST_BYTES, Connection
 from roomprint.server.sinks.base import MqttSink
 from roomprint.server.sources import SOURCES, feed
@@ -34,7 +34,7 @@ class Bridge:
     async def run(self) -> None:
         """Until cancelled."""
         async with self._broker.kept(self._topics), asyncio.TaskGroup() as tasks:
-            with self._hub.events.subscribed(self._on_event):
+            with self._hub.subscribers.subscribed(self._on_event):
                 tasks.create_task(every(1.0, self._store_ties))
                 for sink in self._sinks:
                     tasks.create_task(sink.run())
@@ -59,10 +59,10 @@ class Bridge:
     def _say_online(self) -> None:
         self._broker.publish(self._broker.status_topic, "online", retain=True)
 
-    def _on_event(self, event: Event) -> None:
-        if (site := self._hub.sites.get(event.site)) and site.status.settings.mqtt:
+    def _on_event(self, news: News) -> None:
+        if (site := self._hub.sites.get(news.site)) and site.status.settings.mqtt:
             for sink in self._sinks:
-                sink.on_event(event)
+                sink.on_event(news)
 
     def _on_message(self, message: Message) -> None:
         if message.topic == self._broker.status_topic and message.payload != b"online":

@@ -13,8 +13,8 @@ from roomprint.core.readings import valid_readings
 from roomprint.server.find3.base import named
 from roomprint.server.find3.wire import push
 from roomprint.server.http.web import enter, log_seldom
-from roomprint.server.live.events import Event, Moved
 from roomprint.server.live.hub import Hub, LiveSite
+from roomprint.server.live.news import Moved, News
 from roomprint.server.mqtt.connection import Connection
 from roomprint.server.sinks.base import MqttSink
 from roomprint.server.sources.base import Message
@@ -36,10 +36,10 @@ class Find3Topics(MqttSink):
     def topics(self) -> tuple[str, ...]:
         return "+/track/+", "+/learn/+/#"
 
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, Moved) and event.scan and event.device.status in ("located", "unknown"):
-            payload = json.dumps(push(event.site, event.device, event.scan))
-            self.broker.publish(location_topic(event.site, event.device.name), payload, qos=1)
+    def on_event(self, news: News) -> None:
+        if isinstance(news, Moved) and news.scan and news.device.status in ("located", "unknown"):
+            payload = json.dumps(push(news.site, news.device, news.scan))
+            self.broker.publish(location_topic(news.site, news.device.name), payload, qos=1)
 
     def on_message(self, message: Message) -> None:
         if message.retained or not (heard := valid_readings(readings(message.payload))):

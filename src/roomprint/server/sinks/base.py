@@ -1,7 +1,7 @@
 """What a sink on the MQTT broker is."""
 
-from roomprint.server.live.events import Event
 from roomprint.server.live.hub import Hub, LiveSite
+from roomprint.server.live.news import News
 from roomprint.server.mqtt.connection import Connection
 from roomprint.server.sources.base import Message
 
@@ -22,7 +22,7 @@ class MqttSink:
         """Patterns of the messages that it wants."""
         return ()
 
-    def on_event(self, event: Event) -> None:
+    def on_event(self, news: News) -> None:
         """Something happened on one of `sites`."""
 
     def on_message(self, message: Message) -> None:
