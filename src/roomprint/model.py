@@ -4,6 +4,7 @@ import io
 import logging
 import math
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -196,6 +197,8 @@ class Model:
     def _read(cls, file: IO[bytes], name: str) -> Self:
         def method_class(stored: Mapping[str, Any]) -> dict[Any, type]:
             method = stored["method_name"]
+            if spelled := re.fullmatch(r"<class '(.+)\.(\w+)'>", method):  # as 0.2.0 named a class
+                method = ":".join(spelled.groups())
             module = method.partition(":")[0]
             if method not in methods.BUILT_IN and module not in sys.modules:
                 raise RoomprintError(f"{name} uses the method {method}. Load it from Python, after importing {module}.")

@@ -152,6 +152,7 @@ class Scans:
     weight: Floats  # as evidence for its label, against 1 for a taught scan
     origin: Floats  # TAUGHT, INFERRED or MODELLED
     ranges: Ranges | None = None
+    whole_ids: bool = False  # a data frame gave the ids as whole numbers
 
     @classmethod
     def from_readings(
@@ -265,6 +266,11 @@ class Scans:
         return bool(self.given(column).any())
 
     @property
+    def id_as_given(self) -> NDArray[Any]:
+        """For results, so that they can be joined to the data frame that the scans came from."""
+        return np.array(list(map(int, self.id))) if self.whole_ids else self.id
+
+    @property
     def positioned(self) -> Bools:
         return self.given("x") & self.given("y")
 
@@ -306,7 +312,7 @@ class Scans:
     def with_columns(self, **columns: Any) -> Self:
         """A copy with these columns replaced; None empties one."""
         changed: dict[str, Any] = {name: _column(name, values, len(self)) for name, values in columns.items()}
-        return replace(self, **changed)
+        return replace(self, **changed, whole_ids=self.whole_ids and "id" not in changed)
 
     def without_unheard(self) -> Self:
         """The same scans, listing only the emitters that they heard."""

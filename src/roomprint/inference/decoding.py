@@ -55,7 +55,7 @@ class Legend:
         }
         answered |= {name: np.where(storey >= 0, column, np.nan) for name, column in self._positions(decisions).items()}
         given = {name: getattr(scans, name) for name in ("time", "device") if scans.has(name)}
-        return Fixes({"scan": scans.id, **{name: answered[name] for name in self.columns}, **given})
+        return Fixes({"scan": scans.id_as_given, **{name: answered[name] for name in self.columns}, **given})
 
     def _positions(self, decisions: Decisions) -> dict[str, NDArray[Any]]:
         rooms, _, storey, x, y, radius, _ = decisions
