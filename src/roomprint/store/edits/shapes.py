@@ -39,6 +39,11 @@ class EmitterShape(OnFloor):
     y: Metres | None = None
 
 
+class SensorShape(Strict):
+    id: Name
+    room: Name
+
+
 class FloorShape(OnFloor):
     name: Text = ""
 
@@ -56,6 +61,7 @@ class LayoutShape(Strict):
     outlines: list[OutlineShape] = Field(default=[], max_length=20_000)
     plans: list[PlanShape] = Field(default=[], max_length=200)
     emitters: list[EmitterShape] = Field(default=[], max_length=20_000)
+    sensors: list[SensorShape] = Field(default=[], max_length=20_000)
     floors: list[FloorShape] = Field(default=[], max_length=2000)
     anchor: AnchorShape | Annotated[list[AnchorShape], Field(min_length=2, max_length=100)] | None = Field(
         default=None, description="Where the plan lies on the earth; or two known points, from which that follows"
