@@ -148,6 +148,15 @@ def admin(visitor, server, home):
 
 
 @pytest.fixture
+def editor(visitor, server, empty):
+    """An admin of `empty`, in the plan editor."""
+    visitor.sign_in(server.url, empty.keys["admin_key"])
+    visitor.go("Plan")
+    yield visitor
+    visitor.page.close()
+
+
+@pytest.fixture
 def scanning():
     """While in this context, `send` is called again and again, as by a scanner."""
 

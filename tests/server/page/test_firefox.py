@@ -86,6 +86,7 @@ def test_from_an_empty_folder_to_a_plan_and_a_history(firefox, start_server, fla
     firefox.type("Name of the site", "Straße 5")
     firefox.click("Make the site")
     firefox.sees("Waiting for the first scan")
+    firefox.sees("Family name")
     family = firefox.evaluate("document.querySelector('.copyable code').innerText")["value"]
 
     def send():

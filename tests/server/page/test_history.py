@@ -123,3 +123,14 @@ def test_eight_tabs_all_follow_also_after_one_closes(admin, server, home, flat):
         tabs.pop().close()
     for tab in tabs:
         tab.close()
+
+
+@pytest.mark.parametrize("visitor", ["berlin"], indirect=True)
+def test_who_was_here_gives_dates_and_the_time_within_the_period(admin, server, home):
+    record(home, "pump", [(MIDNIGHT + 3600 * hours, room) for hours, room in [(-63, "hall"), (11.5, "study")]])
+    admin.page.goto(f"{server.url}/#/{home.name}/reports/period=dates&from=2025-10-26&to=2025-10-26&where=room:hall")
+    visit = admin.page.locator(".row")
+    expect(visit).to_have_text("Pump23 Oct 2025, 09:00 to 26 Oct 2025, 10:3011 h 30 min in this period")
+    expect(admin.page.locator("tbody td").first).to_have_text("11 h 30 min")
+    (row,) = csv.DictReader(io.StringIO(admin.download("Who was here as CSV").decode("utf-8-sig")))
+    assert (row["device"], row["start"], row["end"]) == ("Pump", "2025-10-26 00:00:00", "2025-10-26 10:30:00")

@@ -40,6 +40,9 @@ def test_a_gap_pauses_a_lesson_which_shows_on_every_view_and_after_reopening(tea
     teacher.sees("Paused Garage")
     for _ in range(3):
         empty.send(flat.scan("hall"))
+    teacher.go("Survey")
+    teacher.sees("Its scans stopped for a while")
+    teacher.go("Settings")
     assert (empty.device()["learning"]["state"], empty.get("rooms")[0]["scans"]) == ("paused", 4)
 
     teacher.press("Resume")
@@ -60,7 +63,7 @@ def test_repeated_scans_do_not_count_and_leave_the_sliders_alone(teacher, empty,
     teacher.go("Survey")
     teacher.sees("3 of 20 scans")
     let_pass(40, "advanced", "started")
-    teacher.sees("The scanner repeats an old one")
+    teacher.sees("repeated an old one")
     teacher.sees("throttling")
     expect(teacher.page.get_by_text("to go")).to_have_count(0)
 
@@ -70,6 +73,10 @@ def test_repeated_scans_do_not_count_and_leave_the_sliders_alone(teacher, empty,
     empty.send(flat.scan("hall"))
     teacher.sees("phone · 7 scans")
     expect(teacher.button("Remove 2 scans")).to_be_visible()
+
+    teacher.go("Survey")
+    let_pass(15, "heard", "advanced", "started")  # after a new scan, the scanner was stopped
+    teacher.sees("Check that the scanner is running")
 
 
 def test_connect_says_why_scans_are_refused_and_keeps_its_device_name(teacher, server, empty, flat):

@@ -162,11 +162,25 @@ def test_a_double_click_removes_once_and_a_relabelled_room_is_restored(owner, fl
     assert scans(flat_plan) == {"Kitchen": 3, "Larder": 1, "Hall": 6}
 
 
+def test_a_double_click_on_restore_leaves_the_trimmed_scans_out(owner, flat_plan):
+    session = flat_plan.get("sessions")[0]["id"]
+    edit(flat_plan, "remove", session=session, first=flat_plan.get(f"sessions/{session}/scans")[4]["id"])
+    edit(flat_plan, "remove", session=session)
+    owner.go("Survey")
+    owner.press("Restore 4 scans of Kitchen")
+    expect(owner.button("Restore 4 scans of Kitchen")).to_have_count(0)
+    owner.button("Restore 2 scans of Kitchen").dispatch_event("click", {"detail": 2})  # now under the pointer
+    owner.press("Forget Hall")
+    owner.answer("Forget")
+    assert scans(flat_plan) == {"Kitchen": 4}
+
+
 def test_floors_are_named_renumbered_and_removed_and_undo_shows_its_floor(owner, flat_plan):
     owner.go("Plan")
     owner.press("Add a floor")
     owner.answer("Add", {"Name": "Attic"})
     owner.page.reload()
+    owner.press("Ground floor")
     owner.press("Name or renumber this floor")
     owner.answer("Save", {"Name": "Cellar", "Number": "-1"})
     assert (outlined(flat_plan), labels(flat_plan)[0].floor) == ([("Kitchen", -1), ("Hall", -1)], -1)

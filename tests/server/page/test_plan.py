@@ -7,14 +7,6 @@ from roomprint import formats
 SQUARE = [[0, 0], [6, 0], [6, 6], [0, 6]]
 
 
-@pytest.fixture
-def editor(visitor, server, empty):
-    visitor.sign_in(server.url, empty.keys["admin_key"])
-    visitor.go("Plan")
-    yield visitor
-    visitor.page.close()
-
-
 def upload(editor, file):
     editor.page.locator("[type=file][accept^=image]").set_input_files(file)
 

@@ -37,7 +37,7 @@ def test_a_report_is_narrowed_kept_over_a_reload_and_downloaded(admin, home):
     page.reload()
     expect(page.locator("tbody tr")).to_have_text(["<b>Pump</b>3 h1"])
     expect(page.locator(".row .title")).to_have_text(["<b>Pump</b>"] * 2)
-    assert b"a,<b>Pump</b>,10800" in admin.download("CSV")
+    assert b"a,<b>Pump</b>,10800" in admin.download("Totals as CSV")
     assert admin.fits_the_screen()
 
 
@@ -51,8 +51,8 @@ def test_a_zone_a_limit_and_a_webhook_are_set_and_the_log_tells_of_it(admin, hom
     admin.sees("Front")
     admin.press("New limit")
     page.get_by_label("Where").select_option("Front (zone)")
-    admin.answer("Save", {"Name": "Too long", "Minutes": "90"})
-    admin.sees("All devices · Front · over 1 h 30 min")
+    admin.answer("Save", {"Name": "Too long", "Minutes": "1.5"})
+    admin.sees("All devices · Front · over 1 min 30 s")
     with socket.socket() as deaf:  # ours, and not listening
         deaf.bind(("127.0.0.1", 0))
         admin.press("New webhook")

@@ -34,6 +34,7 @@ let visit = new AbortController();
 
 function route() {
   visit.abort();
+  dismissFailure();
   const { signal } = (visit = new AbortController());
   const token = location.hash.match(/^#sign-in=(.+)/)?.[1];
   if (token) history.replaceState(null, "", location.pathname);
@@ -114,5 +115,5 @@ addEventListener("unhandledrejection", (event) => {
   if (reason instanceof Failure || reason.name === "AbortError") event.preventDefault();
   if (reason.name !== "AbortError") notify(reason.message, { bad: true });
 });
-addEventListener("hashchange", () => (dismissFailure(), route()));
+addEventListener("hashchange", route);
 route();

@@ -4,6 +4,19 @@ const handlers = new WeakMap();
 const keys = new WeakMap();
 const SVG_TAGS = new Set(["svg", "path"]);
 const USERS_OWN = new Set(["open", "aria-busy"]); // attributes that an update leaves alone
+let clickHasActed = false;
+
+// Once a click has set work going, the rest of its double click is dropped: by then something else may lie there.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail <= 1) clickHasActed = false;
+    if (!clickHasActed) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 /** h("a.button", {href, onclick, key}, ...children). Children that are null or false are left out. */
 export function h(selector, ...children) {
@@ -87,6 +100,7 @@ async function dispatch(event) {
   if (element.hasAttribute("aria-busy")) return;
   const work = handlers.get(element)[event.type]?.(event);
   if (work instanceof Promise) {
+    clickHasActed = true;
     element.setAttribute("aria-busy", "true");
     await work.finally(() => element.removeAttribute("aria-busy"));
   }

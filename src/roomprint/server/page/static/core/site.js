@@ -4,8 +4,9 @@ import { Atlas } from "../map/atlas.js";
 import { download, request, send } from "./api.js";
 import { keepLoaded, repeat, retrying } from "./loading.js";
 import { trouble } from "./notices.js";
+import { searchFor } from "./search.js";
 import { followTogether } from "./shared-stream.js";
-import { byName, plain } from "./words.js";
+import { byName } from "./words.js";
 
 const STALE_SECONDS = 20;
 const COLOURS = 8;
@@ -32,7 +33,7 @@ export class Site extends EventTarget {
     this.atlas = new Atlas(this);
     const { signal } = this.#life;
     this.ready = Promise.all([this.#next("changed"), this.#next("devices")]);
-    this.reload = keepLoaded(signal, () => this.#load());
+    this.reload = keepLoaded(signal, () => this.load());
     followTogether(`${this.#base}/stream`, signal, this.#apply.bind(this), this.#lose.bind(this));
     this.ready.then(() => repeat(signal, 2000, () => this.#emit("devices"))); // devices go stale by themselves
   }
@@ -116,12 +117,11 @@ export class Site extends EventTarget {
     return [...new Set([...this.roomsLearned(), ...drawn])].sort(byName);
   }
 
-  /** With `search`, only those that have it in their name or their room's. */
+  /** With `search`, only those that it finds by their name, group, carrier or room. */
   sortedDevices(search = "") {
-    const wanted = plain(search.trim());
-    const matches = ({ name, label, fix }) =>
-      !wanted || plain(`${name}\n${label}\n${fix?.room ?? ""}`).includes(wanted);
-    return [...this.devices.values()].filter(matches).sort((a, b) => byName(a.label, b.label));
+    const finds = searchFor(search);
+    const found = ({ name, label, group, person, fix }) => finds(`${label} ${group ?? ""}`, name, person, fix?.room);
+    return [...this.devices.values()].filter(found).sort((a, b) => byName(a.label, b.label));
   }
 
   /** What to call a device, which may have been erased. */
@@ -140,14 +140,14 @@ export class Site extends EventTarget {
       try {
         return await request("POST", `${this.#base}/${path}`, { body: { version: await version, ...body } });
       } finally {
-        await this.#load().catch(this.reload);
+        await this.load().catch(this.reload);
       }
     })();
     this.#editing = done.catch(() => {});
     return done;
   }
 
-  async #load() {
+  async load() {
     const turn = ++this.#loadsBegun;
     const journal = () => (this.may("learn") ? this.get("edits") : {});
     const { version, undoable } = await journal();
@@ -155,7 +155,7 @@ export class Site extends EventTarget {
     const asked = [request("GET", "v1/me"), ...paths.map((path) => this.get(path))];
     const [me, layout, pictures, rooms = [], model = null] = await Promise.all(asked);
     // What is shown must be of that version, or the next edit would be refused for no reason that the user can see.
-    if ((await journal()).version !== version) return this.#load();
+    if ((await journal()).version !== version) return this.load();
     if (turn < this.#loadShown) return;
     this.#loadShown = turn;
     rooms.sort((a, b) => byName(a.name, b.name));

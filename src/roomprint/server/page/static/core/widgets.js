@@ -51,7 +51,8 @@ export function field(label, control, hint) {
 }
 
 export function textInput(name, more) {
-  return h("input", { name, required: true, maxlength: 200, autocomplete: "off", ...more });
+  const notBlank = more?.required !== false && { pattern: ".*\\S.*", title: "Type more than spaces." };
+  return h("input", { name, required: true, maxlength: 200, autocomplete: "off", ...notBlank, ...more });
 }
 
 export function numberInput(name, more) {

@@ -23,16 +23,42 @@ export function localTime(time) {
   return new Date((time - offset) * 1000).toISOString().slice(0, 19);
 }
 
+/** To the minute, and in hours however many, since time that is summed over devices is no calendar days. */
 export function duration(seconds) {
-  const minutes = Math.round(seconds / 60);
   if (seconds < 59.5) return `${Math.max(0, Math.round(seconds))} s`;
-  if (minutes < 60) return `${minutes} min`;
-  if (minutes < 48 * 60) return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
-  return count(Math.round(minutes / 1440), "day");
+  const minutes = Math.round(seconds / 60);
+  return inUnits(60 * minutes, { h: 3600, min: 60 });
+}
+
+/** Coarser, for how long ago something was. */
+export function age(seconds) {
+  return seconds < 2 * 86_400 ? duration(seconds) : count(Math.round(seconds / 86_400), "day");
+}
+
+/** To the second, for a length of time that somebody has set. */
+export function exactDuration(seconds) {
+  return inUnits(Math.round(seconds), { d: 86_400, h: 3600, min: 60, s: 1 });
+}
+
+/** `units` hold their seconds, the longest first. */
+function inUnits(seconds, units) {
+  const parts = [];
+  for (const [unit, length] of Object.entries(units)) {
+    if (seconds >= length) parts.push(`${Math.floor(seconds / length).toLocaleString()} ${unit}`);
+    seconds %= length;
+  }
+  return parts.join(" ");
+}
+
+/** From when to when. Without an end it is still going on. */
+export function timeSpan({ start, end }) {
+  if (end == null) return `${moment(start)} to now`;
+  const sameDay = localTime(start).slice(0, 10) === localTime(end).slice(0, 10);
+  return `${moment(start)} to ${sameDay ? clock(end) : moment(end)}`;
 }
 
 export function ago(seconds) {
-  return seconds < 5 ? "just now" : `${duration(seconds)} ago`;
+  return seconds < 5 ? "just now" : `${age(seconds)} ago`;
 }
 
 export function floorName({ floor, building, name }) {

@@ -9,6 +9,8 @@ const THICKEST_WALL = 0.5;
 const BLANK = [0, 0, 16, 11];
 
 export const floorKey = (place) => `${place.floor ?? 0} ${place.building ?? ""}`;
+export const levelOf = ({ floor, building }) => ({ floor, building });
+export const isDrawn = (scene) => Boolean(scene.picture) || scene.shapes.length > 0;
 
 export class Atlas {
   unoutlined = false; // whether any room has no outline
@@ -29,6 +31,12 @@ export class Atlas {
     return this.#drawn;
   }
 
+  /** The floor to line this one up with: the nearest drawn one below it, or for the lowest the one above. */
+  beneath({ floor, building }) {
+    const others = this.#drawn.filter((other) => other.building === building && isDrawn(other));
+    return others.findLast((other) => other.floor < floor) ?? others.find((other) => other.floor > floor);
+  }
+
   /** Rooms and doors as boxes and lines, or null without rooms. */
   diagram() {
     const names = this.#site.roomNames();
@@ -37,7 +45,7 @@ export class Atlas {
 
   /** Enough scenes to show every room, and these fixes. */
   scenes(fixes) {
-    const floors = this.#drawn.filter((scene) => scene.picture || scene.shapes.length);
+    const floors = this.#drawn.filter(isDrawn);
     const drawn = new Set(floors.map((scene) => scene.key));
     for (const fix of fixes) if (fix.x != null && !drawn.has(floorKey(fix))) this.#cover(fix);
     const bare = [...this.#bare.values()].filter((scene) => !drawn.has(scene.key)).sort(byFloor);
@@ -62,10 +70,14 @@ export class Atlas {
     const stamp = JSON.stringify([layout, pictures, names]);
     if (stamp === this.#stamp) return;
     this.#stamp = stamp;
-    const places = new Map(
-      [...layout.plans, ...layout.outlines, ...layout.floors].map((place) => [floorKey(place), place]),
-    );
+    const pins = layout.emitters.filter((emitter) => emitter.x != null);
+    const onFloors = [...pins.map(levelOf), ...layout.plans, ...layout.outlines, ...layout.floors];
+    const places = new Map(onFloors.map((place) => [floorKey(place), place]));
     this.#drawn = [...places.values()].map((place) => floorScene(place, layout, pictures)).sort(byFloor);
+    for (const scene of this.#drawn.filter((other) => !isDrawn(other))) {
+      const own = pins.filter((pin) => floorKey(pin) === scene.key).map(({ x, y }) => [x, y]);
+      scene.box = boxAround([...corners(this.beneath(scene)?.box ?? BLANK), ...own]);
+    }
     this.#diagram = null;
     this.#bare.clear();
     this.unoutlined = names.some((name) => !this.#drawn.some((scene) => scene.rooms.has(name)));

@@ -26,7 +26,9 @@ export class FloorMap {
   #floors = h("div.map-floors");
   #surface = h("div.map-surface", { tabindex: 0, role: "application", "aria-label": HELP });
   #groundStale = true;
+  #roomNames = []; // where they are painted
   #frame = 0;
+  #floorMemory; // its key in the tab's storage
   #followed;
   #hooks;
   #loadImage;
@@ -34,6 +36,7 @@ export class FloorMap {
   /** Hooks, all optional: tap(point), grab(point), overlay(pen, camera) and floorChosen(). */
   constructor(site, signal, hooks = {}) {
     this.#hooks = hooks;
+    this.#floorMemory = `roomprint.floor.${site.name}`;
     this.#surface.append(this.#ground.canvas, this.#top.canvas);
     const zoom = (factor) => () => (this.camera.zoom(factor), this.#moved());
     const zooming = h(
@@ -69,8 +72,8 @@ export class FloorMap {
     return FINGER_PIXELS / this.camera.scale;
   }
 
-  /** Offer these scenes, and show the one with `key`; without it, stay on the same. */
-  setScenes(scenes, key = this.scene?.key) {
+  /** Offer these scenes, and show the one with `key`; without it, stay on the same or on the last chosen. */
+  setScenes(scenes, key = this.scene?.key ?? sessionStorage.getItem(this.#floorMemory)) {
     const old = this.scene;
     this.#scenes = scenes;
     this.scene = scenes.find((scene) => scene.key === key) ?? scenes[0] ?? null;
@@ -82,6 +85,14 @@ export class FloorMap {
       this.#moved();
     }
     this.#showFloors();
+  }
+
+  /** Show this scene, also in the tab's other views and after a reload. */
+  chooseFloor(key) {
+    sessionStorage.setItem(this.#floorMemory, key);
+    this.markers.chosen = null;
+    this.setScenes(this.#scenes, key);
+    this.#hooks.floorChosen?.();
   }
 
   /** Show located devices, each {name, label, colour, fix, stale}. The map follows the chosen one. */
@@ -135,19 +146,15 @@ export class FloorMap {
     const { scene, camera } = this;
     if (!scene || !camera.width) return;
     const image = this.#image?.name === scene.picture?.name ? this.#image?.bitmap : null;
-    if (this.#groundStale) paintGround(this.#ground, camera, scene, image, this.#lit);
+    if (this.#groundStale) this.#roomNames = paintGround(this.#ground, camera, scene, image, this.#lit);
     this.#groundStale = false;
     this.#top.clear(camera);
-    if (this.markers.paint(this.#top, camera)) this.repaint();
+    if (this.markers.paint(this.#top, camera, this.#roomNames)) this.repaint();
     this.#hooks.overlay?.(this.#top, camera);
   }
 
   #showFloors() {
-    const choose = (key) => {
-      this.markers.chosen = null;
-      this.setScenes(this.#scenes, key);
-      this.#hooks.floorChosen?.();
-    };
+    const choose = (key) => this.chooseFloor(key);
     const key = this.scene?.key;
     if (this.#scenes.length > MOST_BUTTONS) {
       const options = this.#scenes.map((scene) => [scene.key, scene.title]);

@@ -5,7 +5,7 @@ import { DARK } from "./pen.js";
 
 const DOOR_METRES = 1;
 
-/** `lit` holds the names of the rooms to tint. */
+/** `lit` holds the names of the rooms to tint. Returns the rectangles that the rooms' names take up. */
 export function paintGround(pen, camera, scene, image, lit) {
   pen.clear(camera);
   if (scene.schematic) {
@@ -27,7 +27,10 @@ export function paintGround(pen, camera, scene, image, lit) {
     for (const stairs of scene.stairs) paintStairs(pen, camera, stairs);
     paintScale(pen, camera);
   }
-  for (const shape of scene.rooms.values()) paintName(pen, camera, shape, scene.schematic || lit.has(shape.room));
+  const names = [...scene.rooms.values()].map((shape) =>
+    paintName(pen, camera, shape, scene.schematic || lit.has(shape.room)),
+  );
+  return names.filter(Boolean);
 }
 
 function paintPicture(pen, rectangle, image) {
@@ -69,12 +72,14 @@ function paintStairs(pen, camera, { box, up, down }) {
 
 function paintName(pen, camera, { room, box }, strong) {
   const [left, top, width, height] = camera.rectangle(box);
-  if (width < 34 || height < 15 || !(camera.sees([left, top]) || width > 100)) return;
+  if (width < 34 || height < 15 || !(camera.sees([left, top]) || width > 100)) return null;
   const size = camera.scale > 28 ? 13 : camera.scale > 18 ? 11.5 : 10;
   const inset = Math.max(3, Math.min(11, camera.scale / 4));
   pen.font(size, 550);
-  const at = [left + inset, top + Math.min(inset + size / 2 + 1, height / 2)];
-  pen.text(pen.shortened(room, width - 1.5 * inset), at, strong ? "text" : "muted");
+  const [x, y] = [left + inset, top + Math.min(inset + size / 2 + 1, height / 2)];
+  const text = pen.shortened(room, width - 1.5 * inset);
+  pen.text(text, [x, y], strong ? "text" : "muted");
+  return [x, y - size / 2, pen.width(text), size];
 }
 
 /** A round number of metres that spans 30 to 75 pixels. */

@@ -62,8 +62,8 @@ export class Markers {
     return nearest && distance(nearest.to, point) <= reach ? nearest.person.name : null;
   }
 
-  /** Returns whether any is still moving. */
-  paint(pen, camera) {
+  /** Labels keep off the rectangles in `roomNames`. Returns whether any marker is still moving. */
+  paint(pen, camera, roomNames) {
     const now = performance.now();
     const seen = [];
     for (const marker of this.#markers.values()) {
@@ -78,7 +78,7 @@ export class Markers {
     for (const marker of detailed) paintSurroundings(pen, camera, marker, now, chosen.includes(marker));
     for (const marker of others) paintDot(pen, marker, size, crowded);
     for (const marker of chosen) paintDot(pen, marker, 9, false);
-    paintLabels(pen, camera, detailed, crowded ? 9 : size);
+    paintLabels(pen, camera, detailed, crowded ? 9 : size, roomNames);
     return seen.some(({ began }) => now - began < GLIDE_MS);
   }
 }
@@ -120,8 +120,9 @@ function paintDot(pen, { person, pixel }, size, plain) {
 }
 
 /** On the first side of the dot where it covers no other dot or name; or not at all. */
-function paintLabels(pen, camera, markers, size) {
-  const taken = markers.map(({ pixel: [x, y] }) => [x - size, y - size, 2 * size, 2 * size]);
+function paintLabels(pen, camera, markers, size, roomNames) {
+  const dots = markers.map(({ pixel: [x, y] }) => [x - size, y - size, 2 * size, 2 * size]);
+  const taken = [...roomNames, ...dots];
   const apart = (a, b, axis) => a[axis] > b[axis] + b[axis + 2] || b[axis] > a[axis] + a[axis + 2];
   const free = (spot) => taken.every((other) => apart(spot, other, 0) || apart(spot, other, 1));
   const gap = size + 5;

@@ -62,6 +62,11 @@ export class Pen {
     return this;
   }
 
+  image(bitmap, rectangle, alpha) {
+    this.context.globalAlpha = alpha;
+    this.context.drawImage(bitmap, ...rectangle);
+  }
+
   font(size, weight) {
     this.context.font = `${weight} ${size}px ${this.style("font")}`;
   }

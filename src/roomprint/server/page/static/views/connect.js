@@ -4,6 +4,7 @@ import { INGRESS, LOOPBACK, addresses, ownAddress } from "../core/api.js";
 import { ask } from "../core/dialogs.js";
 import { h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
+import { forgetRevokedKeys, madeKey, rememberKey } from "../core/made-keys.js";
 import {
   Pager,
   button,
@@ -35,12 +36,6 @@ const KINDS = [
 ];
 const FIND3_APP = "https://github.com/schollz/find3-android-scanner";
 
-/** The server shows a key only once, so this tab remembers the one that it made. */
-export const scanKey = {
-  get: (site) => sessionStorage.getItem(`roomprint.scan-key.${site}`),
-  set: (site, secret) => sessionStorage.setItem(`roomprint.scan-key.${site}`, secret),
-};
-
 export function loopbackWarning() {
   if (INGRESS) {
     return callout("warn", h("p", "For that, give the add-on a port, under Configuration, Network, and restart it."));
@@ -56,17 +51,16 @@ export function connectPanel(site, signal) {
   const element = h("div.stack");
   const pager = new Pager(8, draw);
   let kind = "android";
-  let [nearby, refusals, receivers, assistantKey, broker] = [[], [], new Map(), null, null];
+  let [nearby, refusals, receivers, broker] = [[], [], new Map(), null];
   let deviceName = "phone"; // which stays, once the scanner that was given it has connected
   for (let number = 2; site.devices.has(deviceName); number++) deviceName = `phone${number}`;
 
-  async function makeKey() {
-    scanKey.set(site.name, (await site.change("POST", "keys", { rights: ["scan"], name: "Scanners" })).secret);
-    draw();
-  }
-
-  function keyField(label) {
-    const secret = scanKey.get(site.name);
+  function keyField(label, right = "scan", name = "Scanners") {
+    async function makeKey() {
+      rememberKey(site.name, await site.change("POST", "keys", { rights: [right], name }));
+      draw();
+    }
+    const secret = madeKey(site, right);
     return secret ? copyable(label, secret) : h("div.field", h("span", label), button("Make a key for it", makeKey));
   }
 
@@ -107,10 +101,6 @@ export function connectPanel(site, signal) {
         heardNearby(),
       ];
     }
-    const makeAdminKey = async () => {
-      assistantKey = (await site.change("POST", "keys", { rights: ["admin"], name: "Home Assistant" })).secret;
-      draw();
-    };
     return [
       steps(
         "Install the roomprint integration, by HACS or by copying, and put each Bluetooth proxy in its area.",
@@ -118,7 +108,7 @@ export function connectPanel(site, signal) {
       ),
       !addresses(site.me).length && loopbackWarning(),
       copyable("Address", addresses(site.me)[0] ?? ownAddress()),
-      assistantKey ? copyable("Key", assistantKey) : h("div.actions", button("Make a key for it", makeAdminKey)),
+      keyField("Key", "admin", "Home Assistant"),
       heardNearby(),
     ];
   }
@@ -183,6 +173,7 @@ export function connectPanel(site, signal) {
   }
 
   async function load() {
+    await forgetRevokedKeys(site);
     receivers = new Map((await site.get("receivers")).map(({ name, title }) => [name, title]));
     if (receivers.size) nearby = await site.get("nearby");
     // A fault that ended before the latest good scans has been mended.
@@ -192,7 +183,6 @@ export function connectPanel(site, signal) {
   }
 
   const listen = keepLoaded(signal, load, 2000);
-  draw();
   return element;
 }
 

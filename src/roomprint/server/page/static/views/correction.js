@@ -4,7 +4,7 @@ import { ask } from "../core/dialogs.js";
 import { h } from "../core/dom.js";
 import { notify } from "../core/notices.js";
 import { button, roomField } from "../core/widgets.js";
-import { clock, count, moment } from "../core/words.js";
+import { count, timeSpan } from "../core/words.js";
 
 const OFFERED = 3; // rooms that take one tap
 
@@ -34,7 +34,7 @@ export function correction(site, device) {
 }
 
 export function visitWords(site, { device, start, end }) {
-  return `${site.deviceLabel(device)}, ${moment(start)} to ${clock(end)}`;
+  return `${site.deviceLabel(device)}, ${timeSpan({ start, end })}`;
 }
 
 export function nameButton(site, visits) {

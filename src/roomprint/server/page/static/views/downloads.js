@@ -6,18 +6,21 @@ import { TIMEZONE } from "../core/words.js";
 
 export const READABLE = { readable: true, timezone: TIMEZONE };
 
+/** The buttons that download a table as CSV and as Excel. */
+export function tableButtons(site, title, name, query) {
+  return [
+    downloadButton(site, title, "CSV", `tables/${name}`, query),
+    downloadButton(site, title, "Excel", `tables/${name}`, { ...query, format: "xlsx" }),
+  ];
+}
+
+function downloadButton(site, title, kind, path, query) {
+  return button(kind, () => site.download(path, query), "small", { "aria-label": `${title} as ${kind}` });
+}
+
 export function downloadsPanel(site) {
-  const save = (title, kind, path, query) =>
-    button(kind, () => site.download(path, query), "small", { "aria-label": `${title} as ${kind}` });
-  const table = (title, detail, name, query) =>
-    row(
-      name,
-      title,
-      detail,
-      save(title, "CSV", `tables/${name}`, query),
-      save(title, "Excel", `tables/${name}`, { ...query, format: "xlsx" }),
-    );
-  const file = (title, detail, kind, path) => row(path, title, detail, save(title, kind, path));
+  const table = (title, detail, name, query) => row(name, title, detail, tableButtons(site, title, name, query));
+  const file = (title, detail, kind, path) => row(path, title, detail, downloadButton(site, title, kind, path));
   return card(
     "Downloads",
     h(

@@ -3,6 +3,7 @@
 import { ask } from "../core/dialogs.js";
 import { h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
+import { searchFor } from "../core/search.js";
 import {
   Pager,
   card,
@@ -15,7 +16,7 @@ import {
   textInput,
   waiting,
 } from "../core/widgets.js";
-import { byName, plain } from "../core/words.js";
+import { byName } from "../core/words.js";
 
 const USES = { dead: "gone", travelling: "moves about, so it is ignored", replaced: "replaced" };
 
@@ -69,11 +70,10 @@ export function emitterList(site, signal) {
   }
 
   function draw() {
-    const wanted = plain(search.value.trim());
-    const text = ({ id, title, loudest }) => plain([id, title, placeOf(site, id)?.room ?? loudest].join("\n"));
-    const shown = emitters.filter((emitter) => text(emitter).includes(wanted));
+    const finds = searchFor(search.value);
+    const shown = emitters.filter(({ id, title, loudest }) => finds(id, title, placeOf(site, id)?.room ?? loudest));
     const heard = emitters.some((emitter) => !emitter.receiver && emitter.rssi != null);
-    search.hidden = emitters.length <= pager.size && !wanted;
+    search.hidden = emitters.length <= pager.size && !search.value;
     update(
       list,
       emitters.length ? pager.list(shown, line) : waiting("They show here once a scanner or a receiver is connected."),

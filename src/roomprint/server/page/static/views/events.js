@@ -15,7 +15,7 @@ import {
   rows,
   textInput,
 } from "../core/widgets.js";
-import { duration, moment, plain } from "../core/words.js";
+import { duration, exactDuration, moment, plain } from "../core/words.js";
 import { choicesOf, scopeInWords, scopeOf, whereField, whoField } from "./scope.js";
 import { webhooksCard } from "./webhooks.js";
 
@@ -78,7 +78,7 @@ export function eventsPanel(site, signal) {
 
   function draw() {
     const rooms = (own) => own.slice(0, LISTED_ROOMS).join(" · ") + (own.length > LISTED_ROOMS ? " …" : "");
-    const limit = (one) => `${scopeInWords(site, one, "any one room")} · over ${duration(one.seconds)}`;
+    const limit = (one) => `${scopeInWords(site, one, "any one room")} · over ${exactDuration(one.seconds)}`;
     const none = h("p.muted", "An event shows here when a device enters or leaves a room, or goes silent.");
     update(
       element,

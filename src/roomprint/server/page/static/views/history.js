@@ -4,11 +4,11 @@ import { h, update } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { keepLoaded } from "../core/loading.js";
 import { Pager, button, callout, card, empty, field, heading, linkButton, row, select } from "../core/widgets.js";
-import { STATUS_NAMES, clock, duration, localTime, moment, placeName } from "../core/words.js";
+import { STATUS_NAMES, localTime, placeName, timeSpan } from "../core/words.js";
 import { READABLE } from "./downloads.js";
 import { replayPanel } from "./replay.js";
 import { roomColours } from "./room-colours.js";
-import { timeline } from "./timeline.js";
+import { stayLength, timeline } from "./timeline.js";
 
 const ALL_UP_TO = 20; // devices; a larger site starts with one
 const SHORTEST_SECONDS = 120; // so that the axis has a tick
@@ -68,15 +68,13 @@ export function historyView(site, signal, asked = "") {
   }
 
   function stayRow(stay) {
-    const sameDay = stay.end && localTime(stay.start).slice(0, 10) === localTime(stay.end).slice(0, 10);
-    const until = stay.end == null ? "now" : sameDay ? clock(stay.end) : moment(stay.end);
     const onclick = () => (replay.seek(stay.start), replay.element.scrollIntoView({ block: "nearest" }));
     const name = STATUS_NAMES[stay.status] ?? placeName(stay);
     return row(
       stay.start,
       h("button.link.covering", { onclick, title: "Replay this stay" }, name),
-      `${moment(stay.start)} to ${until}`,
-      h("span.muted", duration((stay.end ?? site.now()) - stay.start)),
+      timeSpan(stay),
+      stayLength(stay, period),
     );
   }
 

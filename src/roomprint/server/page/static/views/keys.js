@@ -5,7 +5,6 @@ import { h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
 import { button, card, copyable, field, row, rows, select, textInput } from "../core/widgets.js";
 import { ago, moment } from "../core/words.js";
-import { scanKey } from "./connect.js";
 
 const RIGHTS = { scan: "Send scans", learn: "Send scans and teach", read: "See who is where", admin: "Do everything" };
 const ROLES = Object.entries(RIGHTS).toSpliced(-1, 0, ["read learn", "See who is where, and teach"]);
@@ -39,7 +38,6 @@ export function keysPanel(site, signal) {
   function revoke({ id, name }) {
     const act = async () => {
       await site.change("DELETE", `keys/${id}`);
-      scanKey.set(site.name, ""); // it may be this one
       reload();
     };
     return ask({

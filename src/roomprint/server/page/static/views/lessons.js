@@ -56,6 +56,19 @@ function paused(site, { learning, interval, seen }) {
   return learning.state === "paused" || (learning.pauses && silence > interval + OVERDUE_SECONDS);
 }
 
+function arriving(site, { seen, interval }) {
+  return site.now() - seen <= Math.max(SLOW_SECONDS, 2 * interval);
+}
+
+function whyPaused(site, device) {
+  const name = placeName(device.learning.label);
+  if (!arriving(site, device)) {
+    const since = device.seen ? `Its scans stopped ${ago(site.now() - device.seen)}.` : "It sends no scans.";
+    return `${since} Start the scanner, go back to ${name}, and resume.`;
+  }
+  return `Its scans stopped for a while, so it may have been carried elsewhere. Go back to ${name}, and resume.`;
+}
+
 function controls(site, device) {
   const query = { device: device.name };
   return h(
@@ -72,7 +85,7 @@ function progress(site, device) {
   const waited = site.now() - (advanced ?? started);
   const pace = taken > 1 ? (advanced - started) / taken : device.interval;
   const stalled = waited > Math.max(10, 3 * pace);
-  const arriving = site.now() - heard <= Math.max(SLOW_SECONDS, 2 * device.interval);
+  const repeats = arriving(site, device) && heard > (advanced ?? started) + 1;
   const left = pace > 0 && !stalled && !resting ? `, about ${duration(pace * (target - taken))} to go` : "";
   const how = label.x == null ? "Walk slowly around the room." : "Stay there and turn slowly.";
   const name = placeName(label);
@@ -87,10 +100,7 @@ function progress(site, device) {
     meter(taken / target, "Scans taken"),
     h("p", { "aria-live": "off" }, h("strong", `${taken} of ${target} scans`), ` from ${device.label}${left}`),
     resting
-      ? callout(
-          "warn",
-          `Its scans stopped ${ago(site.now() - heard)}. Start the scanner, go back to ${name}, and resume.`,
-        )
+      ? callout("warn", whyPaused(site, device))
       : [
           h("p.muted", `${how} It stops by itself.`),
           stalled &&
@@ -98,9 +108,11 @@ function progress(site, device) {
               "p",
               { "aria-live": "off" },
               `No new scan for ${duration(waited)}. `,
-              arriving ? "The scanner repeats an old one." : "Check that the scanner is running.",
+              repeats
+                ? `Its last scan, ${ago(site.now() - heard)}, repeated an old one.`
+                : "Check that the scanner is running.",
             ),
-          arriving && Math.max(pace, waited) > SLOW_SECONDS && h("p.muted", THROTTLED),
+          (pace > SLOW_SECONDS || (repeats && waited > SLOW_SECONDS)) && h("p.muted", THROTTLED),
         ],
     device.scans > 0 && !device.heard && callout("warn", "Its scans hear nothing. Turn on Wi-Fi and location."),
   );

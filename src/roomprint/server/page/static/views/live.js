@@ -2,7 +2,7 @@
 
 import { h, update } from "../core/dom.js";
 import { Pager, dot, empty, iconButton, linkButton, searchInput } from "../core/widgets.js";
-import { STATUS_NAMES, ago, byName, count, duration, metres, percent, placeName } from "../core/words.js";
+import { STATUS_NAMES, age, ago, byName, count, metres, percent, placeName } from "../core/words.js";
 import { FloorMap } from "../map/floor-map.js";
 import { correction } from "./correction.js";
 
@@ -51,7 +51,7 @@ export function liveView(site, signal) {
 
   function chip(device) {
     const look = site.look(device);
-    const silent = (look === "stale" || look === "away") && h("small", duration(site.now() - device.seen));
+    const silent = (look === "stale" || look === "away") && h("small", age(site.now() - device.seen));
     const facts = { key: device.name, "data-look": look, "aria-pressed": device.name === map.markers.chosen };
     const content = [dot(look, device.colour), h("span", device.label), silent];
     return h("button.chip", { ...facts, onclick: () => choose(device.name) }, content);
@@ -111,6 +111,7 @@ function tally(site, devices, rooms, searching) {
 }
 
 function nothingYet(site) {
+  if (site.me.device) return empty("live", "No map", "The site has no floor plan. The list tells the room.");
   if (!site.may("admin")) return empty("live", "Nothing to show yet", "Ask the owner to teach roomprint some rooms.");
   const text = `${site.devices.size ? "Teach" : "Connect a scanner and teach"} it two rooms, and they appear here.`;
   return empty("live", "No rooms yet", text, linkButton("Get started", site.link("setup"), "primary"));
@@ -136,7 +137,7 @@ function particulars(site, device, close) {
     located && rival?.[1] >= 0.05 && ["Or else", `${rival[0]}, ${percent(rival[1])}`],
     located && fix.radius != null && ["Within", metres(fix.radius)],
     status === "away" && fix?.room && ["Last in", fix.room],
-    device.since && [located ? "Here for" : "For", duration(site.now() - device.since)],
+    device.since && [located ? "Here for" : "For", age(site.now() - device.since)],
     device.seen && ["Last scan", `${ago(site.now() - device.seen)}, ${count(device.heard, "signal")}`],
   ];
   const term = ([name, value]) => [h("dt", name), h("dd", value)];

@@ -1,5 +1,6 @@
 // The plan on the earth: anchoring it by two known points, and GeoJSON in and out.
 
+import { parseDegrees } from "../core/degrees.js";
 import { ask } from "../core/dialogs.js";
 import { h } from "../core/dom.js";
 import { button, field, fileButton, textInput } from "../core/widgets.js";
@@ -13,15 +14,15 @@ export function askForDegrees(site, ...points) {
   const input = (name) => textInput(name, { placeholder: "48.85826, 2.29450" });
   const fields = [field("First point", input(0)), field("Second point", input(1))];
   const act = async (form) => {
-    const anchor = points.map(([x, y], i) => ({ x, y, ...degrees(form[i]) }));
+    const anchor = points.map(([x, y], i) => ({ x, y, ...parseDegrees(form[i]) }));
     report(site, await edit({ do: "layout", anchor }));
   };
   const text = "Give each one's latitude and longitude, as a map on the web shows them.";
   return ask({ title: "Where on the earth are they?", text, fields, verb: "Anchor the plan", act });
 }
 
-/** `anchoring` starts the tool that takes two taps. */
-export function earthControls(site, anchoring) {
+/** `anchoring` starts the tool that takes two taps. `imported` is called once an uploaded plan is shown. */
+export function earthControls(site, anchoring, imported) {
   const { anchor, outlines } = site.layout;
   const remove = async () => report(site, await site.edit({ do: "layout", anchor: null }));
   const at = anchor && `${anchor.latitude.toFixed(5)}, ${anchor.longitude.toFixed(5)}`;
@@ -34,25 +35,18 @@ export function earthControls(site, anchoring) {
     ),
     h(
       "div.actions",
-      fileButton("Upload GeoJSON or IMDF", FILES, (file) => upload(site, file), "small"),
+      fileButton("Upload GeoJSON or IMDF", FILES, (file) => upload(site, file, imported), "small"),
       anchor && outlines.length > 0 && button("Download GeoJSON", () => site.download("layout.geojson"), "small"),
     ),
   ];
 }
 
-async function upload(site, file) {
-  const { version } = site;
-  const act = async () => report(site, await site.change("PUT", "layout.geojson", file, { version }));
-  if (!site.layout.outlines.length) return act();
+async function upload(site, file, imported) {
+  const act = async () => {
+    report(site, await site.change("PUT", "layout.geojson", file));
+    await site.load();
+  };
+  if (!site.layout.outlines.length) return act().then(imported);
   const text = "Its rooms and doors take the place of those that are drawn. Pictures and scans stay.";
-  await ask({ title: `Use ${file.name}?`, text, verb: "Replace the rooms", act });
-}
-
-/** From "48.85826, 2.29450", with decimal commas too, and with N, S, E and W. */
-function degrees(text) {
-  const part = (sides) => String.raw`([-+]?\d+(?:[.,]\d+))\s*°?\s*([${sides}]?)`;
-  const found = text.replaceAll("−", "-").match(new RegExp(`^${part("NS")}[,;\\s]+${part("EW")}$`, "i"));
-  if (!found) throw new Error("Write the latitude and then the longitude in decimal degrees, as in 48.85826, 2.29450.");
-  const angle = (number, side) => Number(number.replace(",", ".")) * (/[SW]/i.test(side) ? -1 : 1);
-  return { latitude: angle(found[1], found[2]), longitude: angle(found[3], found[4]) };
+  if (await ask({ title: `Use ${file.name}?`, text, verb: "Replace the rooms", act })) imported();
 }

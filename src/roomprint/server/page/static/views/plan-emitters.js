@@ -7,6 +7,8 @@ import { floorKey, roomAt } from "../map/atlas.js";
 import { distance, toCentimetres } from "../map/geometry.js";
 import { labelOf, loadEmitters, placeOf, placing } from "./emitters.js";
 
+const REFRESH_MS = 3000;
+
 export function emitterTool({ site, map, drawn, signal }) {
   let emitters = null;
   let chosen = null; // an id
@@ -17,10 +19,13 @@ export function emitterTool({ site, map, drawn, signal }) {
   const label = (id) => labelOf(emitters?.find((emitter) => emitter.id === id) ?? { id });
   const choose = (id) => drawn(() => (chosen = id));
 
-  keepLoaded(signal, async () => {
+  async function load() {
     emitters = await loadEmitters(site);
-    choose((emitters.find((emitter) => !onPlan(emitter)) ?? emitters[0])?.id);
-  });
+    const next = emitters.find(({ id }) => id === chosen) ?? emitters.find((emitter) => !onPlan(emitter));
+    choose((next ?? emitters[0])?.id);
+  }
+
+  site.on("changed", signal, keepLoaded(signal, load, REFRESH_MS));
 
   async function put(point, edit = site.editor()) {
     const [x, y] = (dragged = toCentimetres(point));

@@ -4,13 +4,11 @@ import { Failure } from "../core/api.js";
 import { ask } from "../core/dialogs.js";
 import { notify } from "../core/notices.js";
 import { field, numberInput, textInput } from "../core/widgets.js";
-import { floorKey } from "../map/atlas.js";
+import { floorKey, levelOf } from "../map/atlas.js";
 import { report } from "./edits.js";
 
 const GUESSED_WIDTH = 15; // metres, until the scale is set
 const LARGEST_PICTURE = 20e6; // bytes, as the server has it
-
-export const levelOf = ({ floor, building }) => ({ floor, building });
 
 /** Change the floor of `scene`; or, if `adding`, add another. Resolves to its key, unless cancelled. */
 export async function askForFloor(site, scene, adding) {
@@ -53,13 +51,19 @@ export async function uploadPicture(site, scene, file) {
     // The server refuses at once, and a browser that is still sending may not hear why.
     if (file.size > LARGEST_PICTURE) throw new Failure("The picture is over 20 MB. Save it smaller, or as JPEG.", 413);
     const { width } = await site.change("PUT", "picture", file, { name });
-    const [x, y, east] = scene.picture?.box ?? (scene.shapes.length ? scene.box : [0, 0, GUESSED_WIDTH]);
+    const [x, y, east] = scene.picture?.box ?? (scene.shapes.length ? scene.box : firstBox(site, scene));
     await edit({ do: "picture", ...levelOf(scene), plan: { image: name, metres_per_pixel: (east - x) / width, x, y } });
   } catch (error) {
     if (error.status === 412) await site.change("DELETE", "picture", undefined, { name });
     throw new Failure(`The upload failed, and the plan is as it was. ${error.message}`, error.status);
   }
   notify("The picture is saved.");
+}
+
+/** Floors lie above each other. */
+function firstBox(site, scene) {
+  const beneath = site.atlas.beneath(scene);
+  return beneath?.picture?.box ?? beneath?.box ?? [0, 0, GUESSED_WIDTH];
 }
 
 export function removePicture(site, scene) {

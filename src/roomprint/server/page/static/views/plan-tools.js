@@ -4,12 +4,11 @@ import { ask } from "../core/dialogs.js";
 import { notify } from "../core/notices.js";
 import { button, checkbox, field, numberInput, roomField, select } from "../core/widgets.js";
 import { count } from "../core/words.js";
-import { floorKey, roomAt } from "../map/atlas.js";
+import { floorKey, isDrawn, levelOf, roomAt } from "../map/atlas.js";
 import { area, boxAround, contains, corners, distance, toCentimetres } from "../map/geometry.js";
 import { report } from "./edits.js";
 import { emitterTool } from "./plan-emitters.js";
 import { askForDegrees } from "./plan-earth.js";
-import { levelOf } from "./plan-floors.js";
 import { onScene } from "./points.js";
 import { renameRoom } from "./rooms.js";
 
@@ -19,18 +18,18 @@ const SCALED = [
   ["all", "Yes, they were traced"],
 ];
 
-/** Each takes {site, map, points, use(toolName), drawn(work), signal}. `drawn` shows what its work changes. */
+/** Each takes {site, map, points, beneath, use(toolName), drawn(work), signal}. `drawn` shows what its work changes. */
 export const TOOLS = {
   select: { title: "Select", make: selectTool },
   outline: { title: "Room", make: outlineTool },
   door: { title: "Door", make: doorTool },
   emitters: { title: "Signal", make: emitterTool },
-  scale: { title: "Scale", make: scaleTool, suits: (scene) => scene.picture || scene.shapes.length > 0 },
+  scale: { title: "Scale", make: scaleTool, suits: isDrawn },
   move: { title: "Align", make: moveTool, suits: (scene) => scene.picture },
   anchor: { make: anchorTool }, // started from the side
 };
 
-function selectTool({ site, map, drawn }) {
+function selectTool({ site, map, beneath, drawn }) {
   let at = null;
   let dragged = null;
   const shape = () => at && roomAt(map.scene, at);
@@ -41,6 +40,7 @@ function selectTool({ site, map, drawn }) {
     if (corner < 0) return null;
     const guides = [
       ...map.scene.shapes.filter((other) => other !== held),
+      ...beneath.shapes,
       { points: held.points.toSpliced(corner, 1) },
     ];
     const edit = site.editor();
@@ -79,7 +79,7 @@ function selectTool({ site, map, drawn }) {
   };
 }
 
-function outlineTool({ site, map, points: taught, drawn }) {
+function outlineTool({ site, map, points: taught, beneath, drawn }) {
   let points = [];
   const outline = () => (points.length === 2 ? corners(boxAround(points)) : points);
   const usable = () => points.length > 1 && (points.length > 2 || area(outline()) > 0);
@@ -106,7 +106,7 @@ function outlineTool({ site, map, points: taught, drawn }) {
   return {
     hint: () =>
       [
-        map.scene.picture || map.scene.shapes.length
+        isDrawn(map.scene)
           ? "Tap a corner of a room."
           : "Tap a corner of a room, or first upload a picture of the floor.",
         "Tap the next corner, or the opposite one for a rectangle.",
@@ -114,14 +114,14 @@ function outlineTool({ site, map, points: taught, drawn }) {
       ][points.length] ?? "Tap more corners, or finish.",
     tap(point) {
       if (points.length > 2 && distance(point, points[0]) <= map.reach && usable()) return finish();
-      points.push(snapped(point, [...map.scene.shapes, { points }], map.reach / 2));
+      points.push(snapped(point, [...map.scene.shapes, ...beneath.shapes, { points }], map.reach / 2));
     },
     overlay(pen, camera) {
       if (usable()) pen.path(camera.pixels(outline()), true).fill("accent", 0.14);
       paintCorners(pen, camera, points, false);
     },
     actions: () => [
-      points.length > 0 && button("Back", () => drawn(() => points.pop()), "small"),
+      points.length > 0 && button("Back", () => void drawn(() => points.pop()), "small"),
       usable() && button("Finish", () => drawn(finish), "small.primary"),
     ],
   };

@@ -7,6 +7,7 @@ import { metres } from "../core/words.js";
 import { blankScene, floorKey } from "../map/atlas.js";
 import { FloorMap } from "../map/floor-map.js";
 import { undoButton } from "./edits.js";
+import { FloorBeneath } from "./plan-beneath.js";
 import { earthControls } from "./plan-earth.js";
 import { askForFloor, removeFloor, removePicture, uploadPicture } from "./plan-floors.js";
 import { Points } from "./points.js";
@@ -18,7 +19,7 @@ export function planView(site, signal, asked) {
   const map = new FloorMap(site, signal, {
     tap: (point) => drawn(() => tool.tap(point)),
     grab: (point) => tool.grab?.(point),
-    overlay: (pen, camera) => (points.paint(pen, camera, map.scene), tool.overlay?.(pen, camera)),
+    overlay,
     floorChosen: () => use(toolName),
   });
   const tools = h("div.plan-tools");
@@ -27,11 +28,30 @@ export function planView(site, signal, asked) {
   const side = h("aside.card.stack");
   const pager = new Pager(8, draw);
   const points = new Points(site, signal, () => map.repaint());
+  const beneath = new FloorBeneath(site, signal, map);
   let [toolName, tool] = [];
+  let toolInUse = new AbortController();
+
+  function overlay(pen, camera) {
+    beneath.paint(pen, camera);
+    points.paint(pen, camera, map.scene);
+    tool.overlay?.(pen, camera);
+  }
 
   function use(name) {
-    [toolName, tool] = [name, TOOLS[name].make({ site, map, points, use, drawn, signal })];
+    toolInUse.abort();
+    toolInUse = new AbortController();
+    const putDown = AbortSignal.any([signal, toolInUse.signal]);
+    toolName = name;
+    tool = TOOLS[name].make({ site, map, points, beneath, use, drawn, signal: putDown });
     draw();
+  }
+
+  /** For what is begun beside the map, which on a phone is below it, and goes on in the map. */
+  function goOnWith(name) {
+    use(name);
+    map.fit();
+    map.element.scrollIntoView({ block: "nearest" });
   }
 
   /** Show what `work` changes, both at once and when it is done. */
@@ -41,40 +61,41 @@ export function planView(site, signal, asked) {
     await Promise.resolve(done).finally(draw);
   }
 
-  function showFloors(key) {
+  function showFloors() {
     const floors = site.atlas.floors();
     // On a floor without a picture the view stays put while rooms are drawn.
     if (map.scene && !map.scene.picture && toolName === "outline" && map.camera.width) map.camera.moved = true;
     const before = map.scene?.key;
-    map.setScenes(floors.length ? floors : [blankScene({})], key);
+    map.setScenes(floors.length ? floors : [blankScene({})]);
     if (toolName && map.scene.key !== before) use(toolName);
-    else if (key) draw();
   }
 
   async function changeFloor(adding) {
     const key = await askForFloor(site, map.scene, adding);
-    if (key) showFloors(key);
-    if (key && adding) use("outline");
+    if (key) map.chooseFloor(key);
+    if (key && adding) goOnWith("outline");
   }
 
   async function upload(file) {
     const { scene } = map;
     await uploadPicture(site, scene, file);
-    map.fit();
-    use(scene.picture ? "select" : "scale");
+    goOnWith(scene.picture ? "select" : "scale");
   }
 
   function floorSection() {
     const { scene } = map;
     const stored = site.atlas.floors().length > 0;
-    return section([
-      scene.title,
-      h(
-        "div.actions",
-        iconButton("edit", "Name or renumber this floor", () => changeFloor(false)),
-        stored && iconButton("remove", "Remove this floor", () => removeFloor(site, scene)),
-      ),
-    ]);
+    return section(
+      [
+        scene.title,
+        h(
+          "div.actions",
+          iconButton("edit", "Name or renumber this floor", () => changeFloor(false)),
+          stored && iconButton("remove", "Remove this floor", () => removeFloor(site, scene)),
+        ),
+      ],
+      beneath.control(),
+    );
   }
 
   function pictureSection() {
@@ -129,9 +150,15 @@ export function planView(site, signal, asked) {
     );
   }
 
+  function showImported() {
+    const outlined = [map.scene, ...site.atlas.floors()].find((scene) => scene.shapes.length);
+    if (outlined) map.chooseFloor(outlined.key);
+    goOnWith("select");
+  }
+
   function earthSection() {
-    const anchoring = () => (use("anchor"), map.element.scrollIntoView({ block: "nearest" }));
-    return section("On the earth", earthControls(site, anchoring));
+    const anchoring = () => goOnWith("anchor");
+    return section("On the earth", earthControls(site, anchoring, showImported));
   }
 
   function draw() {
@@ -139,7 +166,7 @@ export function planView(site, signal, asked) {
     if (!offered.some(([name]) => name === toolName)) return use("outline");
     const titles = offered.map(([name, { title }]) => [name, title]).filter(([, title]) => title);
     const inSight = (entry) => entry.floor != null && floorKey(entry) === map.scene.key;
-    const undo = undoButton(site, inSight, (entry) => entry.floor != null && showFloors(floorKey(entry)));
+    const undo = undoButton(site, inSight, (entry) => entry.floor != null && map.chooseFloor(floorKey(entry)));
     update(
       tools,
       h("div.spread", segments("Tool", titles, toolName, use), undo),

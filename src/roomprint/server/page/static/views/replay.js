@@ -14,12 +14,21 @@ const SPEEDS = ["1", "10", "60", "600"].map((speed) => [speed, `${speed}×`]);
 export function replayPanel(site, signal, played) {
   const map = new FloorMap(site, signal, { floorChosen: draw });
   const toggle = h("span");
-  const onchange = () => time.value && seek(new Date(time.value) / 1000);
-  const time = h("input", { type: "datetime-local", step: 1, "aria-label": "Go to", onchange, onblur: draw });
+  const outside = h("p.problem", { role: "status" });
+  const onchange = () => time.value && seekTyped(new Date(time.value) / 1000);
+  const onkeydown = ({ key }) => key === "Enter" && showTime();
+  const time = h("input", {
+    type: "datetime-local",
+    step: 1,
+    "aria-label": "Go to",
+    onchange,
+    onkeydown,
+    onblur: showTime,
+  });
   const oninput = () => seek(slider.valueAsNumber + period.start);
   const slider = h("input", { type: "range", min: 0, step: "any", "aria-label": "Time", oninput });
   const speed = select(SPEEDS, "10", { "aria-label": "Speed" });
-  map.element.append(h("div.player", toggle, slider, time, speed));
+  map.element.append(h("div.player", toggle, slider, time, speed, outside));
   map.element.classList.add("replay");
   let [stays, period, at, playing] = [new Map(), null, 0, false];
   let loaded = null; // {period, from, to, fixes by device}
@@ -52,9 +61,21 @@ export function replayPanel(site, signal, played) {
     map.element.classList.toggle("blank", !map.scene);
     slider.value = at - period.start;
     slider.setAttribute("aria-valuetext", moment(at));
-    if (document.activeElement !== time) time.value = localTime(at);
+    // The field is left alone during typing, which passes through times that nobody means.
+    if (document.activeElement !== time) showTime();
     update(toggle, iconButton(playing ? "pause" : "play", playing ? "Pause" : "Play", playOrPause));
     played((at - period.start) / (period.end - period.start));
+  }
+
+  function showTime() {
+    time.value = localTime(at);
+    update(outside);
+  }
+
+  function seekTyped(to) {
+    seek(to);
+    const within = Math.abs(to - at) < 1;
+    update(outside, !within && `That is outside the period. The map shows ${moment(at)}.`);
   }
 
   function go(to) {

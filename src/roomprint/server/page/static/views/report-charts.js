@@ -9,11 +9,6 @@ const MOST_BARS = 200; // more hours are shown by the day
 const TICKS = 4;
 const DAY = new Intl.DateTimeFormat([], { day: "numeric", month: "short" });
 
-/** Time that is summed over devices is no calendar days. */
-export function summedTime(seconds) {
-  return seconds < 36_000 ? duration(seconds) : `${Math.round(seconds / 3600).toLocaleString()} h`;
-}
-
 export function occupancyChart(hours) {
   const daily = hours.length > MOST_BARS;
   const bars = daily ? byDay(hours) : hours;
@@ -74,8 +69,9 @@ export function heatMap(site, signal) {
     const scenes = site.atlas.scenes([]);
     const warm = (scene) => totals.some(({ name }) => scene?.rooms.has(name));
     map.element.hidden = !scenes.some(warm);
-    map.setScenes(scenes, warm(map.scene) ? undefined : scenes.find(warm)?.key);
-    update(legend, h("span", "Time in each room: 0", h("span.ramp"), summedTime(most ?? 0)));
+    map.setScenes(scenes);
+    if (!warm(map.scene)) map.setScenes(scenes, scenes.find(warm)?.key);
+    update(legend, h("span", "Time in each room: 0", h("span.ramp"), duration(most ?? 0)));
     map.repaint();
   }
 

@@ -3,9 +3,11 @@
 import { h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
 import { Pager, button, callout, card, empty, field, heading, row, segments, select } from "../core/widgets.js";
-import { TIMEZONE, clock, duration, localTime, moment } from "../core/words.js";
-import { heatMap, occupancyChart, summedTime } from "./report-charts.js";
+import { TIMEZONE, duration, localTime, moment, timeSpan } from "../core/words.js";
+import { READABLE, tableButtons } from "./downloads.js";
+import { heatMap, occupancyChart } from "./report-charts.js";
 import { labelOf, scopeOf, whereField, whoField } from "./scope.js";
+import { stayLength } from "./timeline.js";
 
 const REFRESH_MS = 60_000;
 const TABLE_ROWS = 12;
@@ -63,10 +65,9 @@ export function reportsView(site, signal, asked = "") {
         h("th", { scope: "row" }, name),
         cells.map((cell) => h("td", cell)),
       );
-    const save = (format) => () => site.download("tables/report", { ...query(), by: choice.by, format });
     const more = () => ((shownRows *= 5), draw());
     return card(
-      ["Totals", button("CSV", save("csv"), "small"), button("Excel", save("xlsx"), "small")],
+      ["Totals", tableButtons(site, "Totals", "report", { ...query(), by: choice.by })],
       segments("Totals by", TABLES, choice.by, (by) => choose("by", by)),
       lines.length
         ? h(
@@ -85,14 +86,9 @@ export function reportsView(site, signal, asked = "") {
     );
   }
 
-  function stayRow({ device, room, start, end }) {
-    const when = `${choice.where.startsWith("zone") ? `${room} · ` : ""}${moment(start)} to ${end ? clock(end) : "now"}`;
-    return row(
-      `${device} ${start}`,
-      labelOf(site, device),
-      when,
-      h("span.muted", duration((end ?? site.now()) - start)),
-    );
+  function stayRow(stay) {
+    const when = choice.where.startsWith("zone") ? `${stay.room} · ${timeSpan(stay)}` : timeSpan(stay);
+    return row(`${stay.device} ${stay.start}`, labelOf(site, stay.device), when, stayLength(stay, report));
   }
 
   function draw() {
@@ -102,7 +98,8 @@ export function reportsView(site, signal, asked = "") {
     heat.show(any ? report.rooms : []);
     update(table, any && tableCard());
     const listed = typeof stays === "string" ? h("p.muted", stays) : stays && pager.list(stays, stayRow);
-    update(visitors, any && listed && card("Who was here", listed));
+    const downloads = tableButtons(site, "Who was here", "history", { ...query(), ...READABLE });
+    update(visitors, any && listed && card(["Who was here", downloads], listed));
   }
 
   /** Newest first; or why they cannot be listed. */
@@ -144,7 +141,7 @@ function tabulate(site, report, by) {
     return { heads: ["Hour", "Average", "Most"], lines };
   }
   const named = (name) => (by === "device" ? labelOf(site, name) : (name ?? "No group"));
-  const line = ({ name, seconds, visits, devices }) => [named(name), summedTime(seconds), visits, devices];
+  const line = ({ name, seconds, visits, devices }) => [named(name), duration(seconds), visits, devices];
   const lines = report[`${by}s`].map((total) => line(total).map((cell) => cell.toLocaleString()));
   const width = by === "device" ? 3 : 4;
   const heads = [new Map(TABLES).get(by), "Time", "Visits", "Devices"];

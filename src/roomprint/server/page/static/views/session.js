@@ -50,8 +50,7 @@ export function sessionView(site, signal, id) {
     });
   }
 
-  async function remove({ detail: clicks }) {
-    if (clicks > 1) return; // the first of a double click has changed what is chosen
+  async function remove() {
     const [edit, which] = [site.editor(), stretch()];
     const act = async () => report(site, await edit({ do: "remove", ...which }));
     if (chosen().length < scans.length) return act();

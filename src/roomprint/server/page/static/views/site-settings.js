@@ -63,7 +63,7 @@ function settingsForm(site, signal) {
   keepLoaded(signal, async () => {
     ({ settings } = await request("GET", `v1/sites/${site.name}`));
     const number = (name, label, hint, more) =>
-      field(label, numberInput(name, { value: settings[name], min: 0.1, ...more }), hint);
+      field(label, numberInput(name, { value: settings[name], min: 0.1, max: 36_500, ...more }), hint);
     const forever = settings.history_days == null;
     const days = number("history_days", "Days to keep room history", null, {
       disabled: forever,
@@ -79,8 +79,11 @@ function settingsForm(site, signal) {
         "div.pair",
         number("scan_days", "Days to keep scans", "The replay takes its positions from them."),
         days,
-        number("away_seconds", "Seconds of silence until away", "Devices that scan rarely get longer.", { min: 1 }),
-        number("window_seconds", "Seconds between receiver scans", "Only for fixed receivers."),
+        number("away_seconds", "Seconds of silence until away", "Devices that scan rarely get longer.", {
+          min: 1,
+          max: 604_800,
+        }),
+        number("window_seconds", "Seconds between receiver scans", "Only for fixed receivers.", { max: 3600 }),
       ),
       h("div.actions", h("button.button.primary", "Save")),
     );

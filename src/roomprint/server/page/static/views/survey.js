@@ -41,15 +41,25 @@ export function surveyView(site, signal, session) {
     for (const point of [teach.point(), ...running]) if (onScene(map.scene, point)) paintPin(pen, camera, point);
   }
 
+  function roomState({ name, scans, distinct, sessions, enough }) {
+    if (scans) {
+      const tag = enough ? h("span.tag.good", "Enough") : h("span.tag.warn", "Needs more");
+      return [tag, `${count(distinct, "scan")} in ${count(sessions, "session")}`];
+    }
+    if (site.model.rooms.includes(name))
+      return [h("span.tag", "Not taught"), "Known from where the signal sources are"];
+    return [h("span.tag.warn", "Not taught"), "Only on the plan"];
+  }
+
   function roomRow(room) {
-    const state = room.enough ? h("span.tag.good", "Enough") : h("span.tag.warn", "Needs more");
-    const detail = `${count(room.distinct, "scan")} in ${count(room.sessions, "session")}`;
+    const [tag, detail] = roomState(room);
+    const admin = site.may("admin");
     const actions = [
       iconButton("plus", `Teach more of ${room.name}`, () => (teach.pick(null, room.name), scrollTo(0, 0))),
-      site.may("admin") && iconButton("edit", `Rename ${room.name}`, () => renameRoom(site, room.name)),
-      site.may("admin") && iconButton("remove", `Forget ${room.name}`, () => forgetRoom(site, room)),
+      admin && iconButton("edit", `Rename ${room.name}`, () => renameRoom(site, room.name)),
+      admin && room.scans > 0 && iconButton("remove", `Forget ${room.name}`, () => forgetRoom(site, room)),
     ];
-    return row(room.name, [h("span", room.name), state], detail, actions);
+    return row(room.name, [h("span", room.name), tag], detail, actions);
   }
 
   function sessionRow(session) {
@@ -71,7 +81,10 @@ export function surveyView(site, signal, session) {
     map.element.hidden = !map.scene;
     map.light(site.rooms.filter((room) => room.enough).map((room) => room.name));
     map.repaint();
-    const rooms = site.rooms.toSorted((a, b) => a.enough - b.enough);
+    const taught = new Set(site.rooms.map((room) => room.name));
+    const untaught = site.roomNames().filter((name) => !taught.has(name));
+    const rooms = [...site.rooms, ...untaught.map((name) => ({ name, enough: false, scans: 0 }))];
+    rooms.sort((a, b) => a.enough - b.enough);
     const noRooms = h("p.muted", "None yet. Stand in a room, type its name, and start learning.");
     const noSessions = h("p.muted", "Each visit to a room shows here, so that you can correct it.");
     const sessions = points.sessions.filter((session) => session.scans).reverse();

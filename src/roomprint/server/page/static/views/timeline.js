@@ -1,7 +1,7 @@
 // A row of stays for each device.
 
 import { h } from "../core/dom.js";
-import { STATUS_NAMES, byName, clock, count, duration, placeName } from "../core/words.js";
+import { STATUS_NAMES, byName, clock, count, duration, placeName, timeSpan } from "../core/words.js";
 import { swatch } from "./room-colours.js";
 
 const MOST_ROWS = 40;
@@ -28,7 +28,7 @@ export function timeline(site, stays, { start, end }, colour, seek) {
       const name = STATUS_NAMES[stay.status] ?? placeName(stay);
       const located = stay.status === "located";
       const style = `left: ${100 * left}%; width: ${100 * (right - left)}%; ${located ? colour(name) : ""}`;
-      const title = `${name}, ${clock(stay.start)} to ${stay.end ? clock(stay.end) : "now"}`;
+      const title = `${name}, ${timeSpan(stay)}`;
       if (!located) return h("span.hatched", { style, title });
       return h("span.tinted", { style, title }, right - left > NAMED_FROM && h("span", name));
     });
@@ -48,7 +48,7 @@ export function timeline(site, stays, { start, end }, colour, seek) {
     .sort((a, b) => b[1] - a[1])
     .map(([room, seconds]) => swatch(colour(room), room, h("small.muted", duration(seconds))));
   const rest = entries.splice(MOST_IN_KEY);
-  const line = (name) => [h("div.who", label(name)), h("div.track", { onclick }, bars(stays.get(name)))];
+  const line = (name) => [rowName(label(name)), h("div.track", { onclick }, bars(stays.get(name)))];
   const tick = ([time, text]) => h("span", { style: `left: ${100 * share(time)}%` }, text);
   return [
     h("div.timeline", names.slice(0, MOST_ROWS).map(line), h("div.axis", ticks(start, end).map(tick))),
@@ -57,6 +57,19 @@ export function timeline(site, stays, { start, end }, colour, seek) {
     h("div.key", entries, h("span", h("span.swatch.hatched"), "Unknown"), h("span", h("span.swatch"), "Away")),
     rest.length > 0 && h("details", h("summary.muted", count(rest.length, "more room")), h("div.key", rest)),
   ];
+}
+
+/** How much of a stay lies in the period, which is what the totals count. */
+export function stayLength(stay, period) {
+  const [start, end] = [Math.max(stay.start, period.start), Math.min(stay.end ?? Infinity, period.end)];
+  const cut = stay.start < start || stay.end > end;
+  return h("span.muted.length", duration(end - start), cut && h("small", " in this period"));
+}
+
+/** Where space is short it is cut in the middle, since tags of a kind differ only at the end. */
+function rowName(label) {
+  const [, start, end] = label.match(/^(.*?)(\s?\S{0,5})$/su);
+  return h("div.who", { title: label }, h("span", start), end);
 }
 
 /** Round local times, with their text. Each is judged by its own clock, which daylight saving time moves. */

@@ -2,8 +2,8 @@
 
 import { Failure, key, ownAddress, request, signIn } from "../core/api.js";
 import { formValues, h } from "../core/dom.js";
+import { rememberKey } from "../core/made-keys.js";
 import { callout, copyable, field, linkButton, textInput } from "../core/widgets.js";
-import { scanKey } from "./connect.js";
 
 export function signInView({ options }, proceed, reason) {
   async function onsubmit({ currentTarget }) {
@@ -42,7 +42,8 @@ async function useKey(secret) {
 export function newSiteView(me) {
   async function onsubmit({ currentTarget }) {
     const made = await request("POST", "v1/sites", { body: { title: formValues(currentTarget).name } });
-    scanKey.set(made.name, made.scan_key);
+    const keys = await request("GET", `v1/sites/${made.name}/keys`);
+    rememberKey(made.name, { ...keys.find(({ rights }) => rights.includes("scan")), secret: made.scan_key });
     location.hash = `#/${made.name}/setup`;
   }
 
