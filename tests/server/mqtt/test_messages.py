@@ -19,14 +19,14 @@ IRK = "00112233445566778899aabbccddeeff"
 
 
 def state(device, started=0.0):
-    subject = Subject("device", "phone", "phone", *describe(device, started))
+    subject = describe(device, started)
     payload = json.loads(TOPICS.retained("home", subject, True)["roomprint/home/phone/state"])
     assert payload.pop("server") == "1f"
     return payload
 
 
 def topics(site, name, kind="device"):
-    return list(TOPICS.retained(site, Subject(kind, name, name, None, None, {}), True))
+    return list(TOPICS.retained(site, Subject(kind, name, name, name, None, None, {}), True))
 
 
 def located(room, **fields):

@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 from pydantic import Field
 
 from roomprint.server.api.base import SiteReader, keyed_router
 from roomprint.server.api.schemas.base import Reply
-from roomprint.server.api.stream import HEARTBEAT_SECONDS, EventStream
+from roomprint.server.api.sse import EventStream, message
 from roomprint.server.http.web import Access
 from roomprint.server.live import occupancy
 from roomprint.server.live.occupancy import Key, Subject, Watch
@@ -34,18 +34,18 @@ async def get_presence(access: SiteReader) -> list[Subject]:
 @router.get("/presence/stream", response_class=EventStream, responses={200: {"model": PresenceUpdate}})
 async def stream_presence(access: SiteReader) -> EventStream:
     """The same as server-sent events, each a `PresenceUpdate`, at least every five seconds. Needs read."""
-    return EventStream(_updates(access), headers={"X-Accel-Buffering": "no"})
+    return EventStream(access, _updates(access), heartbeat=lambda: message(PresenceUpdate(subjects=[], gone=[])))
 
 
-async def _updates(access: Access) -> AsyncIterator[bytes]:
-    hub, site = access.hub, access.site
-    watch, refresh_at, beat_at = Watch(site, hub.started), 0.0, 0.0
-    with hub.events.subscribed(watch.note, site.name):
-        while hub.gate.honours(access.key) and site.store.id in hub.by_id and not hub.closing:
-            if refresh := (now := time.monotonic()) >= refresh_at:
-                refresh_at = now + occupancy.REFRESH_SECONDS
-            subjects, gone = watch.take(refresh)
-            if subjects or gone or now >= beat_at:
-                beat_at = now + HEARTBEAT_SECONDS
-                yield f"data: {PresenceUpdate(subjects=subjects, gone=gone).model_dump_json()}\n\n".encode()
+async def _updates(access: Access) -> AsyncGenerator[bytes]:
+    watch = Watch(access.site, access.hub.started)
+    refresh_at = 0.0
+    with access.hub.subscribers.subscribed(watch.note, access.site.name):
+        while True:
+            refresh = time.monotonic() >= refresh_at
+            if refresh:
+                refresh_at = time.monotonic() + occupancy.REFRESH_SECONDS
+            changed, gone = watch.take(refresh)
+            update = PresenceUpdate(subjects=changed, gone=[subject.key for subject in gone])
+            yield message(update) if changed or gone else b""
             await asyncio.sleep(TICK_SECONDS)

@@ -4,18 +4,21 @@ Home Assistant's integration and its MQTT discovery both only pass this on.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+from roomprint.core.fix import Fix
 from roomprint.core.names import identity
-from roomprint.server.live.events import Changed, Erased, Event, Moved
+from roomprint.server.live.carrying import by_carrying, is_lost
 from roomprint.server.live.hub import LiveSite
+from roomprint.server.live.news import Changed, Erased, Moved, News
 from roomprint.server.live.receivers import tags_of
 from roomprint.store.tracks.devices import Device
 
 REFRESH_SECONDS = 10.0  # between updates of what stays in its room: Home Assistant records each one
-CARRIED_OUT_SECONDS = 120.0  # a device that moved this soon before it fell silent has left with its person
 RESERVED = ("none", "unknown", "unavailable", "away")
+
+_DIGITS = {"probability": 2, "x": 1, "y": 1, "radius": 1}
 
 Kind = Literal["device", "person", "room"]
 
@@ -26,10 +29,19 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Lesson:
+    room: str | None
+    state: str
+    scans: int
+    target: int
+
+
+@dataclass(frozen=True)
 class Subject:
     """A device, a person or a room."""
 
     kind: Kind
+    id: str  # its name, or for a room that was renamed its first name
     name: str
     title: str
     state: str | None  # a room, `present` or `away`; for a room, `on` or `off`. None if that is not known.
@@ -37,6 +49,9 @@ class Subject:
     attributes: dict[str, Any]
     devices: tuple[str, ...] = ()  # a person's, the one that is carried first; or the device itself
     tags: tuple[str, ...] = ()  # what receivers call an enrolled device
+    rooms: dict[str, float] = field(default_factory=dict)  # the likeliest, with their probabilities
+    lesson: Lesson | None = None  # a device's running or latest one
+    person: str | None = None  # who carries a device
 
     @property
     def key(self) -> Key:
@@ -44,101 +59,145 @@ class Subject:
 
 
 class Watch:
-    """Follows a site's events, and gives out each subject whenever it has changed."""
+    """Follows a site's news, and gives out each subject whenever it has changed."""
 
     def __init__(self, site: LiveSite, listening_since: float) -> None:
         self._site, self._since = site, listening_since
         self.shown: dict[Key, Subject] = {}
         self._touched: set[str] = set()  # devices that changed in more than their numbers
+        self._lost: set[str] = set()  # devices that count in no room
         self._regroup = False
 
-    def note(self, event: Event) -> None:
-        if isinstance(event, Moved):
-            device, shown = event.device, self.shown.get(Key("device", event.device.name))
-            if event.changed or not event.scan or not shown or shown.attributes["status"] != device.status:
-                self._touched.add(device.name)
-            self._regroup |= bool(device.person and device.motion and device.motion.moved == device.seen)
-        elif isinstance(event, Erased):
-            self._touched.add(event.device)
-        self._regroup |= isinstance(event, Changed)
+    def note(self, news: News) -> None:
+        match news:
+            case Moved(device=device):
+                shown = self.shown.get(Key("device", device.name))
+                stale = not shown or shown.attributes["status"] != device.status or shown.lesson != _lesson(device)
+                if stale or news.changed or not news.scan or device.name in self._lost:
+                    self._touched.add(device.name)
+                self._regroup |= bool(device.person and device.motion and device.motion.moved == device.seen)
+            case Erased():
+                self._touched.add(news.device)
+            case Changed():
+                self._regroup = True
 
-    def take(self, refresh: bool = False) -> tuple[list[Subject], list[Key]]:
-        """The subjects that changed, and those that are gone. Only a `refresh` minds changes of position and chance."""
-        devices = self._site.devices
+    def take(self, refresh: bool = False) -> tuple[list[Subject], list[Subject]]:
+        """The subjects that changed, and those that are gone. Only a `refresh` minds changes of position and chance.
+
+        A room that was renamed is in both lists, with one id.
+        """
         if not (refresh or self._touched or self._regroup):
             return [], []
-        touched = self._touched.union(devices) if refresh else self._touched
-        self._touched, self._regroup = set(), False
-        current = {Key("device", name): self._device(devices[name]) for name in touched if name in devices}
-        current |= {subject.key: subject for subject in self._groups()}
-        gone = [key for key in self.shown if key not in current and (key.kind != "device" or key.name not in devices)]
-        for key in gone:
-            del self.shown[key]
-        changed = [subject for key, subject in current.items() if _differs(self.shown.get(key), subject, refresh)]
+        devices = {name: device for name, device in self._site.devices.items() if _is_followed(device)}
+        touched = [name for name in devices if refresh or name in self._touched]
+        self._touched = set()
+        self._regroup = False
+        self._lost &= devices.keys() - touched
+        self._lost.update(name for name in touched if is_lost(devices[name], 0.0))
+        subjects = [*(describe(devices[name], self._since) for name in touched), *self._persons_and_rooms(devices)]
+        existing = {subject.key for subject in subjects} | {Key("device", name) for name in devices}
+        gone = [self.shown.pop(key) for key in self.shown.keys() - existing]
+        changed = [subject for subject in subjects if _differs(self.shown.get(subject.key), subject, refresh)]
         self.shown |= {subject.key: subject for subject in changed}
         return changed, gone
 
-    def _device(self, device: Device) -> Subject:
-        tags = tuple(tags_of(device)) if device.enrolled else ()
-        shown = describe(device, self._since)
-        return Subject("device", device.name, device.title or device.name, *shown, (device.name,), tags)
-
-    def _groups(self) -> Iterator[Subject]:
-        """The persons and the rooms. A person counts once, and so does each device that is nobody's and no thing."""
+    def _persons_and_rooms(self, devices: dict[str, Device]) -> Iterator[Subject]:
+        """A person counts once, and so does each device that is nobody's and no thing."""
         persons: dict[str, list[Device]] = {}
         occupants: list[tuple[str, Device]] = []
-        for device in self._site.devices.values():
+        for device in devices.values():
             if device.person:
                 persons.setdefault(identity(device.person), []).append(device)
             elif not device.thing:
                 occupants.append((device.title or device.name, device))
         for name, own in persons.items():
-            own.sort(key=_carried, reverse=True)
-            device, title = own[0], min(device.person or "" for device in own)
-            state, home, attributes = describe(device, self._since)
-            attributes["device"] = device.title or device.name
-            yield Subject("person", name, title, state, home, attributes, tuple(device.name for device in own))
-            occupants.append((title, device))
+            own = by_carrying(own, self._lost)
+            person = self._person(name, own)
+            occupants.append((person.title, own[0]))
+            yield person
         rooms: dict[str, list[str]] = {room: [] for room in self._site.rooms}
         for title, device in occupants:
-            if _status(device, self._since) == "located" and device.fix and device.fix.room:
+            if device.status == "located" and device.fix and device.fix.room and device.name not in self._lost:
                 rooms.setdefault(device.fix.room, []).append(title)
-        for room, who in rooms.items():
-            yield Subject(
-                "room", room, room, "on" if who else "off", None, {"count": len(who), "occupants": sorted(who)}
-            )
+        for room, titles in rooms.items():
+            yield self._room(room, titles)
+
+    def _person(self, name: str, own: list[Device]) -> Subject:
+        carried = describe(own[0], self._since)
+        return Subject(
+            kind="person",
+            id=name,
+            name=name,
+            title=min(device.person or "" for device in own),
+            state=carried.state,
+            home=carried.home,
+            attributes=carried.attributes | {"device": carried.title},
+            devices=tuple(device.name for device in own),
+            rooms=carried.rooms,
+        )
+
+    def _room(self, room: str, occupants: list[str]) -> Subject:
+        return Subject(
+            kind="room",
+            id=room,
+            name=room,
+            title=room,
+            state="on" if occupants else "off",
+            home=None,
+            attributes={"count": len(occupants), "occupants": sorted(occupants)},
+        )
 
 
-def _carried(device: Device) -> tuple[bool, float, bool, str]:
-    """Highest for the one that moved last. One that fell silent where it lay has a flat battery, and tells nothing."""
-    moved = (device.motion and device.motion.moved) or 0.0
-    heard = device.status not in ("away", "waiting")
-    left = moved > 0 and (device.seen or 0) - moved <= CARRIED_OUT_SECONDS
-    return heard or left, moved, device.status == "located", device.name
-
-
-def describe(device: Device, listening_since: float) -> tuple[str | None, bool | None, dict[str, Any]]:
-    """The device's state, whether it is at home, and its attributes."""
-    status = _status(device, listening_since)
-    home = None if status == "waiting" else status != "away"
-    if status != "located" or (fix := device.fix) is None:
-        return "away" if status == "away" else None, home, {"status": status}
-    state = fix.room or "present"
-    if state.strip().lower() in RESERVED:
-        state += " (room)"
-    digits = {"probability": 2, "x": 1, "y": 1, "radius": 1}
-    details = {name: getattr(fix, name) for name in ("room", "floor", "building", *digits)}
-    given = {name: round(v, digits[name]) if name in digits else v for name, v in details.items() if v is not None}
-    return state, home, {"status": status} | given
-
-
-def _status(device: Device, listening_since: float) -> str:
-    """While the server was down nobody listened, so an overdue device has neither its old room nor is it away."""
+def describe(device: Device, listening_since: float) -> Subject:
     overdue = device.status != "away" and device.away_at is not None and device.away_at <= listening_since
-    return "waiting" if overdue else device.status
+    status = "waiting" if overdue else device.status
+    subject = Subject(
+        kind="device",
+        id=device.name,
+        name=device.name,
+        title=device.title or device.name,
+        state="away" if status == "away" else None,
+        home=None if status == "waiting" else status != "away",
+        attributes={"status": status},
+        devices=(device.name,),
+        tags=tuple(tags_of(device)) if device.enrolled else (),
+        lesson=_lesson(device),
+        person=device.person,
+    )
+    if status != "located" or (fix := device.fix) is None:
+        return subject
+    return replace(
+        subject,
+        state=_state(fix.room),
+        attributes=subject.attributes | _details(fix),
+        rooms={room: round(chance, 2) for room, chance in fix.rooms},
+    )
+
+
+def _is_followed(device: Device) -> bool:
+    """One that only receivers hear is gone as soon as it is no longer enrolled."""
+    return device.enrolled or not device.by_receivers
+
+
+def _state(room: str | None) -> str:
+    if room is None:
+        return "present"
+    return f"{room} (room)" if room.strip().lower() in RESERVED else room
+
+
+def _details(fix: Fix) -> dict[str, Any]:
+    details = {name: getattr(fix, name) for name in ("room", "floor", "building", *_DIGITS)}
+    given = {name: value for name, value in details.items() if value is not None}
+    return given | {name: round(given[name], digits) for name, digits in _DIGITS.items() if name in given}
+
+
+def _lesson(device: Device) -> Lesson | None:
+    if (learning := device.learning) is None:
+        return None
+    return Lesson(learning.label.room, learning.state, learning.count, learning.target)
 
 
 def _differs(shown: Subject | None, current: Subject, in_detail: bool) -> bool:
     if shown is None or in_detail or current.kind != "person":
         return shown != current
-    return replace(shown, attributes=current.attributes) != current
+    return replace(shown, attributes=current.attributes, rooms=current.rooms) != current

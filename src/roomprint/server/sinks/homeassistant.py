@@ -7,13 +7,13 @@ import re
 import time
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 from roomprint.server.http.web import log_seldom
 from roomprint.server.live import occupancy
-from roomprint.server.live.events import Event
 from roomprint.server.live.hub import Hub, LiveSite
-from roomprint.server.live.occupancy import Key, Subject, Watch
+from roomprint.server.live.news import News
+from roomprint.server.live.occupancy import Kind, Subject, Watch
 from roomprint.server.mqtt.connection import Connection
 from roomprint.server.sinks.base import MqttSink
 from roomprint.server.sources.base import Message
@@ -38,6 +38,18 @@ _ENTITIES: dict[str, dict[str, dict[str, Any]]] = {  # by kind of subject, and b
 }
 
 
+class Owner(NamedTuple):
+    """Whose a topic is."""
+
+    site: str
+    kind: Kind
+    id: str
+
+    @classmethod
+    def of(cls, site: str, subject: Subject) -> "Owner":
+        return cls(site, subject.kind, subject.id)
+
+
 @dataclass(frozen=True)
 class Topics:
     prefix: str
@@ -52,8 +64,10 @@ class Topics:
     def retained(self, site: str, subject: Subject, discovered: bool) -> dict[str, str]:
         """What the subject's topics should hold: first its entities, if they are to be `discovered`, then its state."""
         scope = site if subject.kind == "device" else f"{site}/{subject.kind}s"
-        state_topic, id = f"{self.prefix}/{scope}/{_slug(subject.name)}/state", _object_id(site, subject.key)
-        unique, payloads = f"{self.prefix}-{id}", {}
+        state_topic = f"{self.prefix}/{scope}/{_slug(subject.name)}/state"
+        id = _object_id(site, subject)
+        unique = f"{self.prefix}-{id}"
+        payloads = {}
         for platform, particulars in _ENTITIES[subject.kind].items() if discovered else ():
             payloads[f"{self.discovery}/{platform}/{self.prefix}/{id}/config"] = particulars | {
                 "unique_id": unique,
@@ -75,7 +89,7 @@ class HomeAssistant(MqttSink):
         super().__init__(hub, broker)
         self._topics = Topics(broker.address.prefix, broker.address.discovery, hub.id)
         self._watches: dict[str, tuple[LiveSite, bool, Watch]] = {}  # by site, with whether it is to be discovered
-        self._own: dict[tuple[str, Key], list[str]] = {}  # the topics of each site's subjects
+        self._own: dict[Owner, list[str]] = {}  # the topics of each site's subjects
         self._wanted: dict[str, str] = {}  # by topic
         self._sent: dict[str, float] = {}  # when, of those that the broker holds as they are wanted
 
@@ -83,9 +97,9 @@ class HomeAssistant(MqttSink):
     def topics(self) -> tuple[str, ...]:
         return self._topics.patterns
 
-    def on_event(self, event: Event) -> None:
-        if event.site in self._watches:
-            self._watches[event.site][2].note(event)
+    def on_event(self, news: News) -> None:
+        if news.site in self._watches:
+            self._watches[news.site][2].note(news)
 
     def on_message(self, message: Message) -> None:
         topic, payload, retained = message
@@ -105,8 +119,8 @@ class HomeAssistant(MqttSink):
         await self._refresh()
 
     def on_leave(self) -> None:
-        for subject in list(self._own):
-            self._show(subject, {})
+        for owner in list(self._own):
+            self._show(owner, {})
 
     async def run(self) -> None:
         refresh_at = 0.0
@@ -132,26 +146,27 @@ class HomeAssistant(MqttSink):
         for name, (site, _, watch) in list(self._watches.items()):
             if sites.get(name) is not site:
                 del self._watches[name]
-                for key in watch.shown:
-                    self._show((name, key), {})
+                for subject in watch.shown.values():
+                    self._show(Owner.of(name, subject), {})
         for name, site in sites.items():
             discovered = site.status.settings.discovery
             _, before, watch = self._watches.get(name) or (site, None, Watch(site, self.hub.started))
             self._watches[name] = site, discovered, watch
             changed, gone = watch.take(refresh or before is None)
-            for key in gone:
-                self._show((name, key), {})
+            renamed = {Owner.of(name, subject) for subject in changed}
+            for owner in {Owner.of(name, subject) for subject in gone} - renamed:
+                self._show(owner, {})
             for subject in changed if discovered == before else watch.shown.values():
-                self._show((name, subject.key), self._topics.retained(name, subject, discovered))
+                self._show(Owner.of(name, subject), self._topics.retained(name, subject, discovered))
 
-    def _show(self, subject: tuple[str, Key], payloads: dict[str, str]) -> None:
-        for topic in self._own.pop(subject, ()):
+    def _show(self, owner: Owner, payloads: dict[str, str]) -> None:
+        for topic in self._own.pop(owner, ()):
             if topic not in payloads:
                 del self._wanted[topic]
                 self._sent.pop(topic, None)
                 self.broker.publish(topic, "", retain=True)
         if payloads:
-            self._own[subject] = list(payloads)
+            self._own[owner] = list(payloads)
         for topic, payload in payloads.items():
             if self._wanted.get(topic) != payload:
                 self._wanted[topic] = payload
@@ -168,9 +183,9 @@ def _slug(name: str) -> str:
     return name if plain == name else f"{plain}--{_digest(name)}"
 
 
-def _object_id(site: str, key: Key) -> str:
-    whole = f"{site}/{key.name}" if key.kind == "device" else f"{site}:{key.kind}/{key.name}"
-    return f"{site}-{_slug(key.name).partition('--')[0]}-{_digest(whole)}"
+def _object_id(site: str, subject: Subject) -> str:
+    whole = f"{site}/{subject.id}" if subject.kind == "device" else f"{site}:{subject.kind}/{subject.id}"
+    return f"{site}-{_slug(subject.id).partition('--')[0]}-{_digest(whole)}"
 
 
 def _digest(text: str) -> str:
