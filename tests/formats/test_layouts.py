@@ -9,7 +9,7 @@ import pytest
 
 from roomprint import Layout, RoomprintError
 from roomprint.core.earth import Anchor
-from roomprint.core.layout import Emitter, Outline, Plan, Storey
+from roomprint.core.layout import Emitter, Outline, Plan, Sensor, Storey
 from roomprint.formats import read_layout, write_layout
 
 HERE = Anchor(48.1, 11.5)
@@ -96,6 +96,7 @@ def test_a_layout_comes_back(tmp_path, name):
         (Emitter("aa:bb:cc:00:00:01", "den"), Emitter("beacon", x=1.5, y=2, floor=3)),
         (Storey(1, "B", "Roof"),),
         replace(HERE, bearing=33),
+        (Sensor("binary_sensor.den", "den"),),
     )
     write_layout(layout, tmp_path / name)
     assert read_layout(tmp_path / name) == layout
@@ -124,3 +125,9 @@ def test_geojson_is_written_longitude_first_and_needs_an_anchor(tmp_path):
 def test_bad_geojson_is_named(save, text, cause):
     with pytest.raises(RoomprintError, match=cause):
         read_layout(save(text))
+
+
+def test_where_outlines_overlap_the_smallest_counts():
+    layout = Layout(outlines=(Outline("hall", box(0, 9)), Outline("booth", box(1, 2)), Outline("wing", box(0, 20))))
+    x = np.array([1.5, 5, 15, 25])
+    assert list(layout.rooms_at(x, np.ones(4), np.zeros(4), np.full(4, "", object))) == ["booth", "hall", "wing", ""]

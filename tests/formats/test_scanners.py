@@ -112,3 +112,8 @@ def test_refusals_name_the_cause(save, text, message):
 
 def test_no_network_is_an_empty_scan():
     assert scanners.parse("", "iw") == scanners.parse("\n", "nmcli") == scanners.parse("[]", "Termux") == {}
+
+
+def test_one_netsh_scan_may_list_an_address_under_several_networks(save):
+    networks = (f"SSID {n} : net {n}\n    BSSID 1 : {A}\n         Signal : 96%\n" for n in range(1, 6))
+    assert read(save("".join(networks))).dicts() == [{A: -52}]

@@ -107,13 +107,25 @@ def test_memory_does_not_grow_with_the_table(tmp_path, small_memory):
     assert peaks[1] < 2 * peaks[0]
 
 
-def test_ids_that_start_again_are_told_apart_across_blocks(save, monkeypatch):
-    monkeypatch.setattr("roomprint.formats.table.BLOCK_CELLS", 20)
-    monkeypatch.setattr("roomprint.formats.reading.CHUNK_READINGS", 200)
+@pytest.mark.parametrize("ids", [10, 2])
+def test_ids_that_start_again_are_told_apart_across_blocks(save, small_memory, ids):
+    small_memory(readings=30, cells=20)
     heard = [dict.fromkeys("abc", -30.0 - scan) for scan in range(40)]
-    rows = "".join(f"{n % 10},{name},{level}\n" for n, scan in enumerate(heard) for name, level in scan.items())
+    rows = "".join(f"{n % ids},{name},{level}\n" for n, scan in enumerate(heard) for name, level in scan.items())
     path = save("scan,emitter,rssi\n" + rows)
     assert read(path).dicts() == heard
-    with pytest.raises(RoomprintError, match="ids=restart"):
-        list(read_chunks(path))
-    assert [scan for chunk in read_chunks(path, ids="restart") for scan in chunk.dicts()] == heard
+    assert [scan for chunk in read_chunks(path) for scan in chunk.dicts()] == heard
+
+
+def test_labels_are_filled_down_across_blocks_and_chunks(save, small_memory):
+    small_memory(readings=30, cells=20)
+    path = save("room,a\n" + "".join(f"{room},-40\n" + ",-50\n" * 19 for room in ("den", "hall")))
+    assert Scans.concat(list(read_chunks(path, label="above"))).room.tolist() == ["den"] * 20 + ["hall"] * 20
+
+
+def test_ranges_come_through_chunks(small_memory):
+    frame = long_table(shuffled=True).with_columns(range=pl.when(pl.col("emitter") != "a").then(pl.col("scan") / 4))
+    frame = frame.with_columns(rssi=pl.when(pl.col("emitter") != "b").then("rssi"))
+    expected = table_bytes(read(frame))
+    small_memory()
+    assert table_bytes(Scans.concat(list(read_chunks(frame)))) == expected

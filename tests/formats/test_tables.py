@@ -112,6 +112,12 @@ def test_ways_of_saving_change_nothing(save, as_csv, table, change):
         ("scan,emitter,rssi\n1,a,80\n", "positive.* scale="),
         ("name,age\nAda,36\n", "No column holds signal strengths"),
         (f"Sender,Pegel\n{A},-40\n{B},-50\n", "'Sender' holds MAC addresses"),
+        ("scan,room,emitter,rssi\n-48\t-71\t1\n", "header has 4 titles with ',' between, but the rows below have no"),
+        ("-48\t-71\t1\n", "no header row: it begins with '-48', '-71', '1'"),
+        ("WAP1,WAP2\n0.42,-1\n0,-1\n", "normalised and are not dBm"),
+        ("scan,emitter,rssi\n1,a,0.4\n", "positive.* Convert them to dBm"),
+        (f"id,room,heard\n7,den,{A} -40 {B} -50\n", "'heard' holds addresses and other values together"),
+        ("scan,emitter,range\n1,a,2500\n", "row 2: .* too far for metres"),
         ("room,room,a\nden,hall,-40\n", "2 columns have the title 'room'"),
         ("room,a\nden,-40\nKüche,-40\n".encode("cp1252"), "line 3, is not text .* encoding=cp1252"),
         (gzip.compress(LONG.encode())[:-20], "cut-off gzip"),
@@ -366,3 +372,43 @@ def test_labels_in_merged_cells(save, caplog):
     read(save("room,a\nden,-40\nden,-41\n,-42\nhall,-70\n,-71\n", "use.csv"))
     assert "label=above" not in caplog.text
     assert read(path).room.tolist() == ["den", "", "", "hall", ""] and "label=above" in caplog.text
+
+
+def test_every_read_ends_with_what_was_found(save, caplog):
+    read(save(LONG), save(WIDE, "wide.csv"))
+    assert caplog.messages[-1] == "Found 6 scans, 6 readings, 2 emitters, 3 rooms and 3 positions."
+
+
+def test_a_scale_takes_only_columns_that_can_be_on_it(save):
+    path = save("a,b,frequency,share\n80,60,2412,0.5\n")
+    with pytest.raises(RoomprintError, match="values of 'a', 'b' are a tool's percentages"):
+        read(path)
+    assert read(path, scale="windows").dicts() == [{"a": -60, "b": -70}]
+
+
+def test_an_address_beside_its_network_and_a_true_room(save):
+    scans = read(save(f"true_room,{A} (shop),guest [{B}],{B} (visitors)\nden,-40,-50,\nhall,-41,,-51\n"))
+    assert (scans.dicts(), list(scans.room)) == ([{A: -40, B: -50}, {A: -41, B: -51}], ["den", "hall"])
+
+
+@pytest.mark.parametrize(("step", "x"), [(1, [0, 2, 4]), (2, [0, 1, 2])])
+def test_a_window_holds_a_moving_position_but_parts_two_points(save, step, x):
+    rows = "".join(f"{1700000000 + n / 2},{'ab'[n % 2]},-50,{n // step},0\n" for n in range(6))
+    assert read(save("time,emitter,rssi,x,y\n" + rows), window=step).x.tolist() == x
+
+
+def test_ranges_are_read_and_written_with_or_without_a_level(save, as_csv):
+    table = "scan,emitter,rssi,range\n1,a,-40.0,2.5\n1,b,,-0.25\n1,c,-60.0,\n2,,,\n3,b,,7.0\n"
+    scans = read(save(table))
+    assert (scans.dicts(), scans.ranges.emitters) == ([{"a": -40, "c": -60}, {}, {}], ("a", "b"))
+    assert as_csv(save(table)) == table
+    assert as_csv(save("scan,anchor,Range (mm)\n3,b,7000\n")) == "scan,emitter,rssi,range\n3,b,,7.0\n"
+    assert read(save("scan,emitter,rssi,range\n1,a,-40,near\n")).ranges is None
+    assert read(save("room,range,fridge\nden,-40,-50\n")).emitters == ("fridge", "range")
+
+
+def test_a_frames_whole_number_ids_are_marked(save):
+    frame = pd.DataFrame({"scan": [7, 9], "a": [-40, -50]})
+    assert read(frame).whole_ids and read(frame.astype(float).set_index("scan")).whole_ids
+    assert not read(frame.astype(str)).whole_ids and not read(frame, frame).whole_ids
+    assert not read(save(frame.to_csv())).whole_ids

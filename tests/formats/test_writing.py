@@ -1,3 +1,4 @@
+import io
 import zipfile
 from io import BytesIO
 
@@ -9,7 +10,16 @@ from hypothesis import strategies as st
 from roomprint import Fixes, Layout, RoomprintError
 from roomprint.core.layout import Outline
 from roomprint.core.scans import Scans
-from roomprint.formats import read, read_fixes, read_layout, table_bytes, write_fixes, write_layout, write_scans
+from roomprint.formats import (
+    read,
+    read_fixes,
+    read_layout,
+    spreadsheet_parts,
+    table_bytes,
+    write_fixes,
+    write_layout,
+    write_scans,
+)
 
 SUFFIXES = ["csv", "csv.gz", "parquet", "jsonl", "xlsx"]
 ROOMS = ["Küche, 1/2", "007", "1.10", "NA", "=1+1", "{=A1}", "<b>x</b>", 'two\n"lines"', "http://x", "-50"]
@@ -110,3 +120,11 @@ def test_layouts(tmp_path, save, caplog):
     assert read_layout(save("")) == Layout() and "is empty" in caplog.text
     with pytest.raises(RoomprintError, match=r"bad\.toml .* line 2"):
         read_layout(save("\ndoors = [[hall, den]]", "bad.toml"))
+
+
+def test_durations_are_written_as_a_spreadsheet_reads_them():
+    stays = {"room": np.array(["a long name of a room"], object), "for": np.array([271_800_400], "timedelta64[ms]")}
+    assert b"".join(spreadsheet_parts([stays], "csv")) == b"room,for\na long name of a room,75:30:00\n"
+    with zipfile.ZipFile(io.BytesIO(b"".join(spreadsheet_parts([stays], "xlsx")))) as book:
+        sheet, styles = book.read("xl/worksheets/sheet1.xml"), book.read("xl/styles.xml")
+    assert b"<v>3.1458" in sheet and b'width="23.7' in sheet and b"[h]:mm:ss" in styles

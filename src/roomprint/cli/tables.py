@@ -29,7 +29,6 @@ def convert(
     formats.write_scans(scans, output, wide)
     warn_of_twins("rooms", scans.room)
     warn_of_twins("devices", scans.device)
-    typer.echo(f"Converted {len(scans):,} scans of {len(scans.emitters):,} emitters.", err=True)
 
 
 @app.command()

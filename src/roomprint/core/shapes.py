@@ -43,14 +43,15 @@ class Shapes:
         return Shapes, (self._outlines,)
 
     def rooms_at(self, x: Floats, y: Floats, floor: Floats, building: Texts) -> Texts:
-        """Where outlines overlap, the last one counts."""
+        """Where outlines overlap, the smallest counts."""
         placed = np.flatnonzero(np.isfinite(x + y))
         point, outline = shapely.STRtree(self._polygons).query(shapely.points(x[placed], y[placed]), "intersects")
         row = placed[point]
         same = (np.nan_to_num(floor[row]) == self._floor[outline]) & (building[row] == self._building[outline])
-        last = np.full(len(x), -1)
-        np.maximum.at(last, row[same], outline[same])
-        return np.asarray(np.append(self._room, "")[last])
+        by_falling_area = np.argsort(-shapely.area(self._polygons), kind="stable")
+        rank = np.full(len(x), -1)
+        np.maximum.at(rank, row[same], np.argsort(by_falling_area)[outline[same]])
+        return np.asarray(np.append(self._room[by_falling_area], "")[rank])
 
     def confine(self, room: Texts, x: Floats, y: Floats, floor: Floats, building: Texts) -> tuple[Floats, Floats]:
         floors = [None if level != level else level for level in floor.tolist()]

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from roomprint.formats.detections import read_detections
     from roomprint.formats.fixes import read_fixes
+    from roomprint.formats.inertial import read_inertial
     from roomprint.formats.layouts import read_layout, write_layout
     from roomprint.formats.reading import read, read_chunks
     from roomprint.formats.writing import spreadsheet_parts, table_bytes, write_fixes, write_scans, write_table
@@ -12,7 +14,9 @@ if TYPE_CHECKING:
 __all__ = [
     "read",
     "read_chunks",
+    "read_detections",
     "read_fixes",
+    "read_inertial",
     "read_layout",
     "spreadsheet_parts",
     "table_bytes",
@@ -24,7 +28,9 @@ __all__ = [
 
 # Imported on first use, so that the scan tools' parsers load without Polars.
 _HOMES = {
+    "detections": ("read_detections",),
     "fixes": ("read_fixes",),
+    "inertial": ("read_inertial",),
     "layouts": ("read_layout", "write_layout"),
     "reading": ("read", "read_chunks"),
     "writing": ("spreadsheet_parts", "table_bytes", "write_fixes", "write_scans", "write_table"),

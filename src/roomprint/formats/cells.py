@@ -6,6 +6,7 @@ import polars as pl
 
 from roomprint.arrays import Ints, Texts
 from roomprint.formats.formulas import unmarked
+from roomprint.formats.names import is_units_row
 from roomprint.formats.options import Options
 from roomprint.formats.table import PADDING, ROW, Table
 
@@ -19,6 +20,12 @@ class Cells:
     table: Table
     block: pl.DataFrame
     options: Options
+
+    @classmethod
+    def whole(cls, table: Table, options: Options) -> "Cells":
+        """All its blocks as one, without a row of units."""
+        block = pl.concat([pl.DataFrame(schema={ROW: pl.UInt32}), *table.blocks()], how="diagonal")
+        return cls(table, block[1:] if len(block) and is_units_row(block.row(0)[1:]) else block, options)
 
     def __len__(self) -> int:
         return len(self.block)

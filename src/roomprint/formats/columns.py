@@ -26,9 +26,11 @@ class Columns:
         self.titles |= meanings(self._free, taken=self.titles)
         self._find_projected_coordinates()
         self._find_last_resorts()
+        if "range" in self.titles and "range" not in options.columns and self._holds_text(self.titles["range"]):
+            del self.titles["range"]
         if guessed := [f"{title!r} as {meaning}" for meaning, title in self.titles.items() if plain(title) != meaning]:
             table.say(f"Took {', '.join(guessed)}.")
-        if ("emitter" in self.titles) != ("rssi" in self.titles):
+        if ("emitter" in self.titles) != ("rssi" in self.titles or "range" in self.titles):
             given, missing = ("emitter", "rssi") if "emitter" in self.titles else ("rssi", "emitter")
             alike = [title for title in self._free if plain(title) in SYNONYMS[given]]
             wide = f", or, if each emitter has a column, give {' '.join(advice('ignore', title) for title in alike)}"
@@ -61,6 +63,10 @@ class Columns:
     def _first(self) -> Cells:
         return Cells(self._table, next(self._table.blocks(), pl.DataFrame()), self._options)
 
+    def _holds_text(self, title: str) -> bool:
+        numbers, unreadable = self._first.attempt_numbers(title)
+        return unreadable.sum() > numbers.count()
+
     def _find_projected_coordinates(self) -> None:
         """Longitude and latitude are metres if they are too large for degrees, as in UJIIndoorLoc."""
         pair = [self.titles.pop(name) for name in DEGREES if name in self.titles]
@@ -72,6 +78,8 @@ class Columns:
     def _find_last_resorts(self) -> None:
         """Titles that mean something only in a table of readings that lacks better ones, such as WiGLE's."""
         others, titles = {plain(title): title for title in reversed(self.others)}, self.titles
+        if self._table.names_rooms and "name" in others and not {"room", "x", "latitude"} & titles.keys():
+            titles["room"] = others["name"]
         if "emitter" not in titles and "ssid" in others and not any(map(names_emitter, self.others)):
             level = titles.get("rssi") or (titles.get("floor") if plain(titles.get("floor", "")) == "level" else None)
             if level:

@@ -6,7 +6,16 @@ import polars as pl
 
 from roomprint.core.errors import RoomprintError
 from roomprint.formats.rows import SEPARATORS, BadRow, frame, length_of_rows, text_rows
-from roomprint.formats.table import HEADER_WITHIN, ROW, Table, block_rows, find_header, titled, without_blank_rows
+from roomprint.formats.table import (
+    HEADER_WITHIN,
+    ROW,
+    Table,
+    block_rows,
+    find_header,
+    listed,
+    titled,
+    without_blank_rows,
+)
 from roomprint.formats.text import TextFile
 
 MOST_COLUMNS = 200_000
@@ -22,8 +31,13 @@ def delimited_table(file: TextFile) -> Table:
     separator = max(headers, key=lambda separator: headers[separator].likeness(), default=",")
     rows = starts[separator]
     if separator not in headers or (headers[separator].titles == 1 and _has_separators(starts)):
-        raise RoomprintError(f"{file.name} has no header row. Add one, such as: scan,room,emitter,rssi")
+        first = max((cells for rows in starts.values() for cells in rows[:1]), key=len)
+        raise RoomprintError(
+            f"{file.name} has no header row: it begins with {listed(first, 6)}. Add a row with a title for each "
+            "column: room, x, y or time for labels, and each emitter's name above its levels, or emitter and rssi."
+        )
     index = headers[separator].row
+    _check_separator(file.name, rows[index], rows[index + 1 :], separator)
     table = headless_table(file, titled(file.name, rows[index]), separator, above=rows[: index + 1])
     if index:
         table.say(f"Took row {index + 1} as the header, and skipped what is above it.")
@@ -68,6 +82,16 @@ def _without_headers(table: Table, cells: pl.DataFrame, above: Sequence[list[str
                 table.say("Skipped the header where it comes again.")
                 cells = cells.filter(~again.fill_null(False))
     return cells
+
+
+def _check_separator(name: str, header: list[str], rows: list[list[str]], separator: str) -> None:
+    """Rows that are separated otherwise than their header would each be one cell, or a note below the table."""
+    below = [row for row in rows if "".join(row).strip()]
+    if len(header) > 1 and below and all(len(row) == 1 for row in below):
+        raise RoomprintError(
+            f"{name}: The header has {len(header)} titles with {separator!r} between, but the rows "
+            f"below have no {separator!r}, as in {below[0][0]!r:.60}. Use one separator throughout."
+        )
 
 
 def _has_separators(starts: dict[str, list[list[str]]]) -> bool:

@@ -1,7 +1,5 @@
 """From a fix table to fixes."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,10 +17,10 @@ from roomprint.formats.times import Clock
 TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
-def read_fixes(path: str | os.PathLike[str], **options: Any) -> Fixes:
-    """Read a fix table, which another program may have written. Without `known`, a row with an answer is known."""
+def read_fixes(source: Any, **options: Any) -> Fixes:
+    """Read a fix table, perhaps another program's, or a frame. Without `known`, a row with an answer is known."""
     parsed = Options.parse(options)
-    with open_table(Path(path), parsed) as table:
+    with open_table(source, parsed) as table:
         titles = {plain(title): title for title in table.titles if plain(title) in ("scan", *ANSWERS, "time", "device")}
         if "scan" not in titles or not any(titles.keys() >= {*answer} for answer in (["room"], "xy", DEGREES)):
             raise table.error("A fix table needs the column scan, and room, or x and y, or latitude and longitude.")
@@ -33,7 +31,7 @@ def read_fixes(path: str | os.PathLike[str], **options: Any) -> Fixes:
         ]
         if not sum(map(len, frames)):
             raise table.error("There are no fixes in it.")
-    tell([(table.name, table.assumptions)])
+    tell([table])
     columns = {column.name: column.to_numpy() for column in pl.concat(frames)}
     if "known" not in columns:
         position = columns.get("x", columns.get("latitude", np.nan))

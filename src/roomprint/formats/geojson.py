@@ -49,7 +49,7 @@ class Unit(NamedTuple):
 
 def layout_of(documents: Sequence[Any], source: str, anchor: Anchor | None) -> Layout:
     """In the metres of `anchor`, or else of the documents' own, or else from their south-west corner."""
-    own = {key: document[key] for document in documents for key in ("anchor", "plans") if document.get(key)}
+    own = {key: document[key] for document in documents for key in ("anchor", "plans", "sensors") if document.get(key)}
     features = [_feature(item) for document in documents for item in document.get("features", [document])]
     wanted = [feature for feature in features if feature.kind in ("unit", "opening", "emitter")]
     stored = Layout.from_dict(own, source)
@@ -62,6 +62,7 @@ def layout_of(documents: Sequence[Any], source: str, anchor: Anchor | None) -> L
         "doors": list({frozenset(door): door for door in doors if len(set(door)) > 1}.values()),
         "outlines": [outline for unit in units for outline in _outlines(unit)],
         "emitters": [_emitter(feature, storeys) for feature in placed if feature.kind == "emitter"],
+        "sensors": own.get("sensors", ()),
         "floors": storeys.named(),
         "plans": own.get("plans", ()) if anchor == stored.anchor else (),
     }

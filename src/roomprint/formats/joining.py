@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from roomprint.arrays import Floats, Ints, Texts
 from roomprint.core.errors import RoomprintError
-from roomprint.core.scans import COLUMNS, DEGREES, NUMBER_COLUMNS, TEXT_COLUMNS, Scans
+from roomprint.core.scans import COLUMNS, DEGREES, NUMBER_COLUMNS, TEXT_COLUMNS, Ranges, Scans
 from roomprint.formats.cells import distinct
 from roomprint.formats.table import Table
 
@@ -20,12 +20,6 @@ RUN = pl.Schema(
 LONGEST_SCAN = 60  # seconds between the readings of one scan
 DRIFTING = ("heading", *DEGREES)  # sensors, which may move on during a scan: the first value counts
 OWN_ID = "Give each scan an id of its own or, if the ids start again in each block of rows, give --read ids=restart."
-IN_STRETCHES = 1.4  # readings to a run of rows; a table that is sorted by emitter has 1
-RESTARTED = 0.3  # of the readings under an id that comes back, the share that repeat an emitter
-
-
-class IdsRestart(RoomprintError):
-    """Reading the table again with ids="restart" mends this."""
 
 
 class Part(NamedTuple):
@@ -36,21 +30,8 @@ class Part(NamedTuple):
 
     runs: pl.DataFrame
     emitter: Ints
-    rssi: Floats
-
-
-class Restarts:
-    """Numbers the scans of a table whose ids start again: neighbouring rows of one id, room and device are a scan."""
-
-    def __init__(self) -> None:
-        self._last, self._count = pl.DataFrame(schema={name: RUN[name] for name in ("scan", *TEXT_COLUMNS)}), 0
-
-    def numbered(self, runs: pl.DataFrame, each_row: bool) -> pl.DataFrame:
-        keys = pl.concat([self._last, runs.select(self._last.columns)]).fill_null(strategy="forward")
-        starts = keys.select(pl.any_horizontal(pl.all() != pl.all().shift()).fill_null(False) | each_row).to_series()
-        numbers = starts.scatter(0, False).cum_sum().tail(len(runs)) + self._count
-        self._last, self._count = keys.tail(1), numbers[-1]
-        return runs.with_columns(scan=numbers)
+    rssi: Floats  # NaN where there is only a range
+    metres: Floats | None = None
 
 
 class Numbering:
@@ -82,13 +63,14 @@ class Numbering:
 class Joiner:
     """Keeps labels for each scan and none for each run, since a table sorted by emitter has a run in every row."""
 
-    def __init__(self, table: Table, wide: bool, has_ids: bool, ids: str | None) -> None:
+    def __init__(self, table: Table, wide: bool, has_ids: bool) -> None:
         self._table, self._wide, self._has_ids = table, wide, has_ids
-        self._may_restart = has_ids and ids is None
+        self._contradiction: RoomprintError | None = None  # held back, since the ids may turn out to restart
         self._numbers = {name: Numbering() for name in ("scan", *TEXT_COLUMNS)}
         self._first: dict[str, Floats] = {}  # each scan's first value, with texts by their numbers
         self._earliest: Floats = np.empty(0)
         self._readings: list[tuple[Ints, Ints, Floats]] = []
+        self._ranges: list[tuple[Ints, Ints, Floats]] = []
 
     def add(self, part: Part) -> None:
         """A scan's runs may leave labels out, but not contradict each other."""
@@ -107,45 +89,52 @@ class Joiner:
         self._earliest = self._grown(self._earliest)
         if runs["time"].count():
             np.fmin.at(self._earliest, scan, runs["time"].to_numpy())
-        self._readings.append((np.repeat(scan, runs["heard"].to_numpy()), part.emitter, part.rssi))
+        of_reading = np.repeat(scan, runs["heard"].to_numpy())
+        self._readings.append((of_reading, part.emitter, part.rssi))
+        if part.metres is not None:
+            self._ranges.append((of_reading, part.emitter, part.metres))
 
     def scans(self, emitters: list[str], kinds: list[int], renumber: bool) -> Scans:
+        if self._contradiction:
+            raise self._contradiction
         ids = None if renumber else self._numbers["scan"].texts()
-        columns = {name: self._values(name) for name in self._first} | {"time": self._earliest, "id": ids}
+        columns: dict[str, Any] = {name: self._values(name) for name in self._first}
+        columns |= {"time": self._earliest, "id": ids}
         scan, emitter, rssi = map(np.concatenate, zip(*self._readings, strict=True))
         self._readings.clear()
+        columns["ranges"] = self._joined_ranges(emitters)
         scans = Scans.from_readings(len(self._earliest), scan, emitter, rssi, emitters, kinds, **columns)
-        if (kept := len(scans.readings.value)) < len(rssi):
-            if self._may_restart and _restarted(scan, emitter, rssi, kept):
-                raise IdsRestart(f"{self._table.name}: Scan ids come again with other readings. {OWN_ID}")
+        given, kept = np.count_nonzero(~np.isnan(rssi)), len(scans.readings.value)
+        if kept < given:
             self._table.say(
-                f"Merged {len(rssi) - kept:,} repeated readings of an emitter in one scan, keeping the strongest: "
-                f"{len(rssi):,} became {kept:,}."
+                f"Merged {given - kept:,} repeated readings of an emitter in one scan, keeping the strongest: "
+                f"{given:,} became {kept:,}."
             )
         return scans
+
+    def _joined_ranges(self, emitters: list[str]) -> Ranges | None:
+        if not self._ranges:
+            return None
+        scan, emitter, metres = map(np.concatenate, zip(*self._ranges, strict=True))
+        return Ranges.of(len(self._earliest), scan, emitter, metres, emitters)
 
     def _label(self, name: str, runs: pl.DataFrame, scan: Ints) -> None:
         if name in TEXT_COLUMNS:
             codes, texts = distinct(runs[name])
-            values = np.where(texts == "", np.nan, self._numbers[name](pl.Series(texts.tolist(), dtype=pl.String)))[
-                codes
-            ]
+            numbers = self._numbers[name](pl.Series(texts.tolist(), dtype=pl.String))
+            values = np.where(texts == "", np.nan, numbers)[codes]
         else:
             values = runs[name].to_numpy()
         self._first[name] = first = self._grown(self._first.get(name, np.empty(0)))
         news = np.flatnonzero(np.isnan(first).take(scan) & ~np.isnan(values))[::-1]  # backwards, so that the first wins
         first[scan[news]] = values[news]
         differs = np.abs(values - first.take(scan)) > (LONGEST_SCAN if name == "time" else 0)
-        if self._has_ids and name not in DRIFTING and differs.any():
+        if self._has_ids and name not in DRIFTING and not self._contradiction and differs.any():
             index = int(differs.argmax())
             run, earlier = runs.row(index, named=True), self._values(name).item(scan[index])
             both = "" if name == "time" else f" ({run[name]!r:.60}, not {earlier!r:.60})"
             cause = f"The scan {run['scan']!r:.60} has another {name} than on its earlier rows{both}. {OWN_ID}"
-            error = self._table.error(cause, run["row"])
-            returns = differs & (np.diff(scan, prepend=scan[0]) != 0)
-            if self._may_restart and returns.sum() > 1 and runs["heard"].sum() > IN_STRETCHES * len(runs):
-                raise IdsRestart(str(error))
-            raise error
+            self._contradiction = self._table.error(cause, run["row"])
 
     def _grown(self, values: Floats) -> Floats:
         return np.pad(values, (0, len(self._numbers["scan"]) - len(values)), constant_values=np.nan)
@@ -156,15 +145,3 @@ class Joiner:
             return first
         texts = np.append(self._numbers[name].texts(), "")
         return np.asarray(texts[np.nan_to_num(first, nan=-1).astype(int)])
-
-
-def _restarted(scan: Ints, emitter: Ints, rssi: Floats, distinct_pairs: int) -> bool:
-    """Whether ids come back, in whole stretches of rows, with emitters that they had and other levels."""
-    stretch = np.cumsum(np.diff(scan, prepend=scan[0]) != 0)
-    rows = pl.DataFrame({"scan": scan, "stretch": stretch, "emitter": emitter, "rssi": rssi})
-    later = rows.filter(pl.col("stretch") > pl.col("stretch").min().over("scan"))
-    if later.is_empty() or (len(later) < IN_STRETCHES * later["stretch"].n_unique() and emitter.max() > emitter.min()):
-        return False
-    again = rows.n_unique(["stretch", "emitter"]) - distinct_pairs
-    differs = rows.group_by("scan", "stretch", "emitter").max().n_unique(["scan", "emitter", "rssi"]) > distinct_pairs
-    return differs and again > RESTARTED * later.n_unique(["stretch", "emitter"])

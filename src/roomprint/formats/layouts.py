@@ -27,9 +27,8 @@ IMDF_PARTS = ("building", "level", "unit", "opening", "relationship", "emitter")
 def read_layout(path: str | os.PathLike[str], anchor: Anchor | None = None) -> Layout:
     """Read TOML, GeoJSON, or IMDF as an archive or a folder. Degrees become the metres of `anchor`, if one is given."""
     try:
-        if Path(path).is_dir() or (Path(path).is_file() and zipfile.is_zipfile(path)):
+        if Path(path).is_dir() or (content := Path(path).read_bytes()).startswith(b"PK\x03\x04"):
             return _from_features(_imdf_parts(Path(path)), str(path), anchor)
-        content = Path(path).read_bytes()
         text = _text(content)
         if text.lstrip().startswith("{"):
             return _from_features([content], str(path), anchor)
@@ -107,8 +106,8 @@ def _features(layout: Layout) -> list[dict[str, Any]]:
 
 
 def _collection(layout: Layout, features: list[dict[str, Any]]) -> str:
-    """The anchor and the plans go along, so that the same metres are read back."""
-    own = {name: part for name, part in layout.to_dict().items() if name in ("anchor", "plans") and part}
+    """What has no shape goes along. With the anchor, the same metres are read back."""
+    own = {name: part for name, part in layout.to_dict().items() if name in ("anchor", "plans", "sensors") and part}
     return json.dumps({"type": "FeatureCollection", **own, "features": features}, ensure_ascii=False)
 
 

@@ -15,6 +15,7 @@ SYNONYMS = {
         "emitter": "emitter emitterid bssid mac macaddress macaddr apmac ap apid accesspoint beacon beaconid address "
         "receiver gateway anchor node",
         "rssi": "rssi rss dbm signallevel signalstrength signal strength level",
+        "range": "range",
         "kind": "kind radio technology",
         "scan": "scan scanid scanno scannumber fingerprintid sampleid",
         "time": "time timestamp datetime scantime unixtime epoch ts t",
@@ -31,6 +32,7 @@ SYNONYMS = {
         "heading": "heading bearing",
     }.items()
 }
+_TRUTHS = ("room", "x", "y", "floor", "building")  # also titled like true_room
 _TITLES = {title for titles in SYNONYMS.values() for title in titles}
 
 # For what each is converted to: a pattern of its spellings, and its factor.
@@ -45,6 +47,7 @@ UNITS: dict[str, dict[str, float]] = {
     "degrees": {"|°|deg(rees?)?": 1, "rad(ians?)?": 180 / math.pi},
 }
 _UNITS_ROW = {"", "m", "s", "ms", "min", "db", "dbm", "deg", "degrees", "metres", "meters", "utc", "text"}
+_UNITS_ROW |= {"g", "ms2", "ut", "μt", "hpa"}
 _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$|[ _](m|cm|mm|ft|s|ms|us|ns|dbm|deg|rad|utc)$")
 _NUMBERED = re.compile(r"(w?ap|mac|bssid|beacon|ble|wifi|rssi?)[ _-]?\d+", re.I)
 _OTHER_SENSOR = re.compile(
@@ -91,8 +94,13 @@ def meanings(titles: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]
         free = {name: title for name, title in free.items() if name not in ("north", "east")}
     found = dict.fromkeys(taken, "")
     for meaning, synonyms in SYNONYMS.items():
-        # "level" is the signal in a table of emitters, and the floor in any other.
-        names = [name for name in synonyms if name != "level" or meaning == "floor" or "emitter" in found]
+        # "level" is the signal in a table of emitters, and the floor in any other. Only the former has ranges.
+        names = [
+            name for name in synonyms if name not in ("level", "range") or meaning == "floor" or "emitter" in found
+        ]
+        names += [
+            f"{truth}{name}" for name in names if meaning in _TRUTHS for truth in ("true", "actual", "groundtruth")
+        ]
         if meaning not in found and (name := next((name for name in names if name in free), None)):
             found[meaning] = free.pop(name)
     return {meaning: title for meaning, title in found.items() if title}
@@ -104,6 +112,13 @@ def is_mac(text: str) -> bool:
 
 def names_emitter(title: str) -> bool:
     return is_mac(title) or _NUMBERED.fullmatch(title) is not None
+
+
+def emitter_of(title: str) -> str:
+    """A column's emitter. Of an address and a network's name, one of them in brackets, it is the address."""
+    found = re.fullmatch(r"(.*?) ?[(\[]([^()\[\]]*)[)\]]", title)
+    addresses = [part for part in found.groups() if is_mac(part)] if found else []
+    return addresses[0] if len(addresses) == 1 else title
 
 
 def other_quantities(titles: Iterable[str]) -> set[str]:

@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
+from roomprint.arrays import Floats
 from roomprint.core.errors import RoomprintError
+from roomprint.core.readings import WEAKEST
+from roomprint.core.scans import COLUMNS
 from roomprint.formats.names import SYNONYMS
 from roomprint.formats.scanners import SCALES as TOOL_SCALES
 
 SCALES = TOOL_SCALES | {"unsigned": (0.0, -1.0)}
-SCALE_ADVICE = (
-    "For percentages or quality figures, name the tool's scale: --read scale=windows, nmcli or iwlist. "
-    "For dBm without their minus, give --read scale=unsigned."
-)
 CLOCKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "days": 1 / 86400}  # ticks in a second
 
 
@@ -32,6 +33,7 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    path: tuple[str, ...] = ()
     window: float | None = None
     label: str | None = None
     ids: str | None = None
@@ -66,6 +68,23 @@ def advice(option: str, value: str) -> str:
     return f"--read {shlex.quote(f'{option}={literal}')}"
 
 
+def scale_advice(what: str, values: Floats) -> str:
+    """For values that are no dBm. A scale is suggested only if they can be on one."""
+    if not are_qualities(values):
+        return f"Convert {what} to dBm, from -127 to just under 0."
+    if values.max() > 100:
+        return f"If {what} are dBm without their minus, give --read scale=unsigned."
+    return (
+        f"If {what} are a tool's percentages, name its scale: --read scale=windows, nmcli or iwlist. "
+        "If they are dBm without their minus, give --read scale=unsigned."
+    )
+
+
+def are_qualities(values: Floats) -> bool:
+    """Whether they can be on one of the SCALES, unlike those that were normalised to 1."""
+    return bool(len(values) and values.min() >= 0 and values.max() <= -WEAKEST and np.median(values) > 1)
+
+
 def _one_of(choices: Collection[str]) -> tuple[Callable[[Any], str], str]:
     return lambda value: {choice: choice for choice in choices}[str(value).lower()], " or ".join(map(repr, choices))
 
@@ -77,6 +96,13 @@ def _titles(value: Any) -> tuple[str, ...]:
 def _floors(value: Any) -> dict[str, int]:
     pairs = (pair.rsplit(":", 1) for pair in value.split(",")) if isinstance(value, str) else dict(value).items()
     return {str(name).strip(): int(number) for name, number in pairs}
+
+
+def _steps(value: str) -> tuple[str, ...]:
+    steps = tuple(str(value).strip("/").split("/"))
+    if any(step.startswith("{") and step.strip("{}") not in ("scan", *COLUMNS) for step in steps):
+        raise ValueError(value)
+    return steps
 
 
 def _seconds(value: Any) -> float:
@@ -99,6 +125,7 @@ _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "decimal": _one_of((".", ",")),
     "encoding": (_encoding, "an encoding such as cp1252"),
     "sheet": (str, "a sheet's name"),
+    "path": (_steps, "keys with slashes between, of which any may be * or a label such as {room}"),
     "window": (_seconds, "a number of seconds above 0"),
     "label": _one_of(("filename", "above")),
     "ids": _one_of(("unique", "restart")),

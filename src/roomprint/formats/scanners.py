@@ -62,8 +62,10 @@ def parse_saved(text: str, tool: str) -> list[dict[str, float]]:
     if not _has_repeats(whole):
         return [_scan(whole, tool)]
     runs = [heard for heard in (list(read(piece)) for piece in pieces) if any(bssid for bssid, _ in heard)]
+    if tool in ("iwlist", "netsh", "airport"):  # each run has a heading, so an access point was only listed twice
+        return [_scan(run, tool) for run in runs]
     overlaps = sum(not dict(one).keys().isdisjoint(dict(other)) for one, other in pairwise(runs))
-    if 2 * overlaps < len(runs) and tool in ("iw", "nmcli"):  # those were blank lines within a run
+    if 2 * overlaps < len(runs):  # those were blank lines within a run
         runs = [whole]
     return [_scan(part, tool) for run in runs for part in _unmarked_runs(run)]
 

@@ -39,7 +39,7 @@ LARGEST_WORKBOOK = 2 << 30  # bytes, unpacked
 LARGEST_SCANS = 256 << 20
 
 
-def expand(sources: Iterable[Any]) -> list[Any]:
+def expand(sources: Iterable[Any]) -> tuple[Any, ...]:
     """Each table once: folders and lists of paths are opened, and the files of a published set become one."""
     found: dict[Any, Any] = {}
     for source in sources:
@@ -51,7 +51,9 @@ def expand(sources: Iterable[Any]) -> list[Any]:
                 found |= {file: file for file in files}
             else:
                 found[len(found)] = item
-    return list(found.values())
+    if not found:
+        raise RoomprintError("There is nothing to read. Name a file of scans.")
+    return tuple(found.values())
 
 
 def _folder(folder: Path) -> list[Path]:
@@ -68,9 +70,10 @@ def _folder(folder: Path) -> list[Path]:
 
 @contextmanager
 def open_table(source: Any, options: Options) -> Iterator[Table]:
-    if not isinstance(source, Path):
+    if not isinstance(source, str | os.PathLike):
         yield _in_memory(source, options)
         return
+    source = Path(source)
     name = "Standard input" if str(source) == "-" else str(source)
     with ExitStack() as stack:
         try:
@@ -87,13 +90,19 @@ def open_table(source: Any, options: Options) -> Iterator[Table]:
 
 def _in_memory(source: Any, options: Options) -> Table:
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return frame_table("The frame", source.lazy().collect(), first_row=0)
+        return _frame(source.lazy().collect())
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return frame_table("The frame", _from_pandas(source), first_row=0)
+        return _frame(_from_pandas(source))
     if not isinstance(source, Iterable) or isinstance(source, bytes) or hasattr(source, "read"):
         raise RoomprintError(f"Cannot read scans from a {type(source).__name__}. Give a path, a frame or dicts.")
     records = [source] if isinstance(source, Mapping) else list(source)
     return record_table("The list", lambda: enumerate(records), options, "item")
+
+
+def _frame(frame: pl.DataFrame) -> Table:
+    table = frame_table("The frame", frame, first_row=0)
+    table.numeric = {title for title, kind in zip(table.titles, frame.dtypes, strict=True) if kind.is_numeric()}
+    return table
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
@@ -106,7 +115,8 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             columns[title] = pl.Series(column.to_numpy(float, na_value=float("nan")))
         else:
             text = pl.Series(list(map(str, column)), dtype=pl.String)
-            columns[title] = text.set(pl.Series(column.isna().to_numpy()), None)
+            text = text.set(pl.Series(column.isna().to_numpy()), None)
+            columns[title] = text.cast(pl.Int64) if column.dtype.kind == "i" else text
     return pl.DataFrame(columns)
 
 

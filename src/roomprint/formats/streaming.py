@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
@@ -14,7 +14,7 @@ from roomprint.arrays import offsets
 from roomprint.core.errors import RoomprintError
 from roomprint.formats.joining import RUN, Part
 
-READING = np.dtype([("emitter", np.int32), ("rssi", np.float32)])
+READING = np.dtype([("emitter", np.int32), ("rssi", np.float32), ("metres", np.float32)])
 RUN_WEIGHT = 10  # a run takes about as much memory as this many readings
 
 SCANS = """
@@ -30,12 +30,24 @@ ANY_LATE_SCAN = """
 BURST = "CASE WHEN session IS NULL THEN number ELSE min(number) OVER (PARTITION BY device, session) END"
 
 
-def weight(part: Part) -> int:
-    return len(part.rssi) + RUN_WEIGHT * len(part.runs)
+def chunked(
+    parts: Iterator[Part], whole: str | None, renumber: bool, most: int
+) -> Iterator[tuple[Iterable[Part], bool]]:
+    """Groups of about `most` readings that split no scan, each with whether its scans were numbered here.
+
+    All parts are taken before the first group is given. For `whole`, see `read_chunks`.
+    """
+    first, size = [], 0
+    for part in parts:
+        first.append(part)
+        size += len(part.rssi) + RUN_WEIGHT * len(part.runs)
+        if size > most:
+            yield from (([chunk], True) for chunk in _regrouped(chain(first, parts), whole, renumber, most))
+            return
+    yield first, False
 
 
-def regroup(parts: Iterable[Part], whole: str | None, renumber: bool, most: int) -> Iterator[Part]:
-    """Parts of about `most` readings that split no scan. For `whole`, see `read_chunks`."""
+def _regrouped(parts: Iterable[Part], whole: str | None, renumber: bool, most: int) -> Iterator[Part]:
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
             database.execute(f"CREATE TABLE runs ({', '.join(RUN)}, readings)")
@@ -72,6 +84,7 @@ def _in_order(database: sqlite3.Connection, whole: str | None, renumber: bool) -
 def _rows(part: Part) -> Iterator[tuple[Any, ...]]:
     readings = np.empty(len(part.rssi), READING)
     readings["emitter"], readings["rssi"] = part.emitter, part.rssi
+    readings["metres"] = np.nan if part.metres is None else part.metres
     packed, bounds = readings.tobytes(), offsets(part.runs["heard"].to_numpy()) * READING.itemsize
     for run, (start, end) in zip(part.runs.iter_rows(), pairwise(bounds.tolist()), strict=True):
         yield *run, packed[start:end]
@@ -80,4 +93,5 @@ def _rows(part: Part) -> Iterator[tuple[Any, ...]]:
 def _part(rows: list[Any]) -> Part:
     rows.sort(key=itemgetter(1))
     readings = np.frombuffer(b"".join(row[-1] for row in rows), READING)
-    return Part(pl.DataFrame([row[2:-1] for row in rows], RUN, orient="row"), readings["emitter"], readings["rssi"])
+    runs = pl.DataFrame([row[2:-1] for row in rows], RUN, orient="row")
+    return Part(runs, readings["emitter"], readings["rssi"], readings["metres"])

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
@@ -31,7 +31,10 @@ class Table:
     blocks: Callable[[], Iterator[pl.DataFrame]]  # may be called again; a block may lack columns that it has no cell in
     row_word: str = "row"
     decimal_comma: bool = False  # whether 1,234 is evidently less than 2
+    numeric: Collection[str] = ()  # the titles of the columns that a data frame holds as numbers
+    names_rooms: bool = False  # whether a column `name` is the room, failing other labels
     assumptions: list[str] = field(default_factory=list)
+    told: int = 0  # how many of them
 
     def error(self, cause: str, row: int | None = None) -> RoomprintError:
         return RoomprintError(f"{self.name}{'' if row is None else f', {self.row_word} {row}'}: {cause}")
@@ -41,12 +44,13 @@ class Table:
             self.assumptions.append(assumption)
 
 
-def tell(tables: Iterable[tuple[str, list[str]]]) -> None:
-    """Log what was assumed of each named table; what holds for several, once."""
+def tell(tables: Iterable[Table]) -> None:
+    """Log what was assumed of each table and is not yet told; what holds for several, once."""
     names: dict[str, list[str]] = {}
-    for name, assumptions in tables:
-        while assumptions:
-            names.setdefault(assumptions.pop(0), []).append(name)
+    for table in tables:
+        for assumption in table.assumptions[table.told :]:
+            names.setdefault(assumption, []).append(table.name)
+        table.told = len(table.assumptions)
     for assumption, (first, *others) in names.items():
         log.info("%s%s: %s", first, f" and {len(others)} more" if others else "", assumption)
 
@@ -118,6 +122,10 @@ def find_header(rows: Sequence[Sequence[str | None]]) -> Header | None:
 def encodable(text: str) -> str:
     """Without the lone surrogates that JSON and file names can hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(titles: Sequence[str], most: int = 12) -> str:

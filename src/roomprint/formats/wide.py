@@ -1,6 +1,7 @@
 """Which columns of a wide table are emitters, and which number stands for "not heard"."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,8 +10,9 @@ import polars as pl
 from roomprint.arrays import Floats, Ints
 from roomprint.core.readings import STRONGEST, is_reading
 from roomprint.formats.cells import Cells, tidy
-from roomprint.formats.names import is_mac, names_emitter, other_quantities, summaries
-from roomprint.formats.options import SCALE_ADVICE, Options, advice
+from roomprint.formats.names import emitter_of, is_mac, names_emitter, other_quantities, summaries
+from roomprint.formats.options import Options, advice, are_qualities, scale_advice
+from roomprint.formats.scanners import MAC
 from roomprint.formats.table import UNTITLED, Table, listed
 
 USUAL_FILLERS = (100, 0, -200)  # besides those that could pass for weak readings
@@ -31,6 +33,9 @@ class Signals:
         self.is_emitter = dict.fromkeys([*untitled, *other_quantities(titles), *self.summaries], False)
         self.is_emitter |= dict.fromkeys([*chosen, *filter(names_emitter, titles)], True)
         self.filled: set[str] = set()
+        self.emitters = list(map(emitter_of, titles))
+        self._qualities: dict[str, Floats] = {}  # of the columns that would be emitters on another scale
+        self._packed: list[str] = []  # the columns that hold several readings in a cell
 
     def readings(self, cells: Cells) -> tuple[Ints, Ints, Floats]:
         """Each reading's row in the block, its column as an index into the titles, and its value."""
@@ -40,6 +45,7 @@ class Signals:
         columns = [index for index, title in enumerate(self.titles) if title in present and self.is_emitter.get(title)]
         matrix = _matrix(cells, [self.titles[index] for index in columns])
         if self.unheard is None and matrix.size:
+            self._refuse_normalised(matrix)
             self.unheard = self._filler(matrix)
         heard = np.flatnonzero(~np.isnan(matrix) & (matrix != np.float32(self.unheard or 0)))
         rows, places = np.divmod(heard.astype(np.int32), len(columns))
@@ -49,11 +55,7 @@ class Signals:
         """After the last block: say which columns were guessed to be emitters, and return those left out."""
         silent = self.titles and not self.filled and not self.is_emitter  # emitters that no scan heard
         if self.table.titles and not silent and not any(self.is_emitter.values()):
-            raise self.table.error(
-                f"No column holds signal strengths in dBm; the columns are {listed(self.table.titles)}. "
-                "A table needs the columns scan, emitter and rssi, or a column of negative numbers for each emitter. "
-                + ("" if self.options.scale else SCALE_ADVICE)
-            )
+            raise self.table.error(self._without_signals())
         if guessed := [title for title in self.titles if title in self.filled and self.is_emitter.get(title)]:
             self.table.say(f"Took {listed(guessed)} as emitters by their values. --read ignore=COLUMN leaves one out.")
         return [
@@ -74,9 +76,12 @@ class Signals:
                 self.filled.add(title)
             if unreadable.sum() > len(values):
                 self.is_emitter[title] = False
-                self._refuse_emitters_in_cells(cells, title)
+                self._look_for_emitters_in(cells, title)
             elif len(telling):
-                self.is_emitter[title] = self.options.scale is not None or _look_like_dbm(telling)
+                if are_qualities(telling):
+                    self._qualities[title] = np.unique(telling)
+                is_scaled = self.options.scale is not None and title in self._qualities
+                self.is_emitter[title] = is_scaled or _look_like_dbm(telling)
                 fractional[title] = np.mean(telling != telling.round()) > 0.5
         # Radios give whole numbers. Where most columns do, one that does not is another sensor's.
         if odd := [title for title in fractional if fractional[title] and self.is_emitter[title]]:
@@ -85,14 +90,37 @@ class Signals:
             if len(emitters) >= 2 * len(odd) and not (matrix > np.floor(matrix)).any():
                 self.is_emitter |= dict.fromkeys(odd, False)
 
-    def _refuse_emitters_in_cells(self, cells: Cells, title: str) -> None:
-        """Its signal column would otherwise pass for one emitter."""
+    def _without_signals(self) -> str:
+        if self._packed:
+            return (
+                f"The column {self._packed[0]!r:.60} holds addresses and other values together in its cells. "
+                "Give each reading a row of its own, under the titles scan, room, emitter and rssi."
+            )
+        cause = f"No column holds signal strengths in dBm; the columns are {listed(self.table.titles)}."
+        if self._qualities:
+            values = np.concatenate(list(self._qualities.values()))
+            return f"{cause} {scale_advice(f'the values of {listed(list(self._qualities))}', values)}"
+        return f"{cause} Give the columns scan, emitter and rssi, or a column of negative numbers for each emitter."
+
+    def _look_for_emitters_in(self, cells: Cells, title: str) -> None:
+        """Beside a column of addresses, that of their levels would otherwise pass for one emitter."""
         sample = tidy(cells.raw(title).drop_nulls().head(20)).drop_nulls()
-        if all(map(is_mac, sample)) and not any(map(is_mac, self.titles)):
+        if any(re.search(MAC, cell) for cell in sample):
+            self._packed.append(title)
+        if all(map(is_mac, sample)) and not any(map(is_mac, self.emitters)):
             raise self.table.error(
                 f"The column {title!r} holds MAC addresses. Say what they are: "
                 f"{advice('emitter', title)} with --read rssi=COLUMN, or {advice('device', title)}, "
                 f"or {advice('ignore', title)}."
+            )
+
+    def _refuse_normalised(self, matrix: Floats) -> None:
+        """Columns that are emitters by their titles may still hold no dBm."""
+        values = matrix[:1000][np.isfinite(matrix[:1000]) & ~np.isin(matrix[:1000], USUAL_FILLERS)]
+        if len(values) > 1 and np.abs(values).max() < -STRONGEST_USUAL and (values != values.round()).any():
+            raise self.table.error(
+                f"The readings run from {values.min():g} to {values.max():g}, so they were normalised and are not dBm. "
+                "Give them as the radio did, from -127 to just under 0."
             )
 
     def _filler(self, matrix: Floats) -> float:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -15,11 +16,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from roomprint.arrays import Ints
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
 from roomprint.core.fix import ANSWERS, Fixes
 from roomprint.core.readings import KINDS
-from roomprint.core.scans import DEGREES, Scans
+from roomprint.core.scans import DEGREES, Ranges, Scans
 from roomprint.formats.formulas import as_text
 from roomprint.formats.names import meanings
 from roomprint.formats.table import block_rows
@@ -33,10 +35,12 @@ SCAN_COLUMNS = ("time", "device", "session", "room", "x", "y", *DEGREES, "floor"
 FIX_COLUMNS = tuple(dict.fromkeys(("scan", *ANSWERS, *DEGREES, "time", "device")))
 ISO_8601 = "%Y-%m-%dT%H:%M:%S%.fZ"
 EXCEL_ROWS = 1_048_575  # below the header
+WIDEST_COLUMN = 60  # characters
 SCANS_AT_ONCE = 20_000
 DECIMALS, DEGREE_DECIMALS = 4, 9  # of answers; scans are written exactly
 
 _LOCAL_TIMES = pl.selectors.datetime(time_zone=None)
+_DURATIONS = pl.selectors.duration()
 
 
 def write_scans(scans: Scans, path: str | os.PathLike[str] | None = None, wide: bool = False) -> None:
@@ -92,6 +96,8 @@ def _wide_frames(scans: Scans) -> Iterator[pl.DataFrame]:
     labels, step = _labels(scans), block_rows(len(scans.emitters))
     if taken := [name for name in scans.emitters if name in labels.columns or meanings([name])]:
         raise RoomprintError(f"The emitter {taken[0]!r} would be taken for a label's column. Write the long form.")
+    if scans.ranges:
+        raise RoomprintError("The wide form cannot hold ranges. Write the long form, or give --read ignore=range.")
     if scans.kinds.any():
         log.warning("The wide form does not say which emitters are Bluetooth. The long form does.")
     for first in range(0, len(scans) or 1, step):
@@ -113,8 +119,17 @@ def _long_frames(scans: Scans) -> Iterator[pl.DataFrame]:
         readings = scans.readings.take(rows)
         heard = pl.DataFrame({"row": rows[readings.scan]}).hstack(emitters[readings.emitter])
         heard = heard.with_columns(rssi=pl.Series(readings.value))
+        if scans.ranges:
+            heard = _with_ranges(heard, scans.ranges, rows)
         long = pl.DataFrame({"row": rows}).hstack(labels[rows])
         yield long.join(heard, on="row", how="left", maintain_order="left_right").drop("row")
+
+
+def _with_ranges(heard: pl.DataFrame, ranges: Ranges, rows: Ints) -> pl.DataFrame:
+    readings = ranges.readings.take(rows)
+    emitter = pl.Series(ranges.emitters).gather(readings.emitter)
+    measured = pl.DataFrame({"row": rows[readings.scan], "emitter": emitter, "range": readings.value})
+    return heard.join(measured, on=["row", "emitter"], how="full", coalesce=True).sort("row", "emitter")
 
 
 def _frame(columns: Mapping[str, NDArray[Any]]) -> pl.DataFrame:
@@ -163,7 +178,15 @@ def _csv(frames: Frames, file: IO[bytes]) -> None:
 def _csv_parts(frames: Frames) -> Iterator[bytes]:
     for part, frame in enumerate(frames):
         frame = frame.with_columns(_LOCAL_TIMES.dt.to_string("%Y-%m-%d %H:%M:%S"))  # which spreadsheets take as dates
+        frame = frame.with_columns(_on_a_stopwatch(name) for name in frame.select(_DURATIONS).columns)
         yield frame.write_csv(include_header=part == 0, datetime_format=ISO_8601).encode()
+
+
+def _on_a_stopwatch(name: str) -> pl.Expr:
+    """A duration like 75:30:00."""
+    total = (pl.col(name).dt.total_milliseconds() / 1000).round().cast(pl.Int64)
+    minutes, seconds = ((part % 60).cast(pl.String).str.zfill(2) for part in (total // 60, total))
+    return pl.concat_str(total // 3600, minutes, seconds, separator=":").alias(name)
 
 
 def _gzipped_csv(frames: Frames, file: IO[bytes]) -> None:
@@ -191,17 +214,28 @@ def _excel(frames: Frames, file: IO[bytes]) -> None:
         sheet.freeze_panes(1, 0)
         # Without this, text such as =1+1 or {=A1} would become a formula.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        hours = book.add_format({"num_format": "[h]:mm:ss"})
+        sheet.add_write_handler(timedelta, lambda sheet, *cell: sheet.write_datetime(*cell[:3], hours))
         for frame in frames:
             if row + len(frame) > EXCEL_ROWS:
                 raise RoomprintError(f"Excel holds {EXCEL_ROWS:,} rows at most. Write a .csv or .parquet file.")
             if row == 0:
                 sheet.write_row(0, 0, frame.columns)
-                for column in map(frame.get_column_index, frame.select(_LOCAL_TIMES).columns):
-                    sheet.set_column(column, column, 20)  # a date that does not fit shows as ####
+                for number, column in enumerate(_with_text_time(frame.head(1000))):
+                    sheet.set_column(number, number, _width(column))
             shortest = pl.col(pl.Float32).cast(pl.String).cast(pl.Float64)  # -52.1, not -52.0999984741211
             for values in _with_text_time(frame).with_columns(shortest).iter_rows():
                 row += 1
                 sheet.write_row(row, 0, values)
+
+
+def _width(column: pl.Series) -> int:
+    """In characters. A date or a duration that does not fit shows as ####."""
+    if column.dtype.is_temporal():
+        longest = 10 if column.dtype == pl.Duration else 19
+    else:
+        longest = max(map(len, column.drop_nulls().cast(pl.String)), default=0)
+    return min(max(longest, len(column.name)) + 2, WIDEST_COLUMN)
 
 
 @contextmanager
