@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import time
 
 from roomprint.store import Store, archive
@@ -30,11 +31,11 @@ def test_deeds_are_logged_with_who_did_them_and_no_secret(server, home, flat):
     entries = home.get("audit")
     assert actions(entries) == [
         *("sign_in", "add_labelled_scans", "add_key", "add_key", "change_settings", "make_edit"),
-        *("export_site", "download_history", "delete_label", "revoke_key"),
+        *("get_history", "export_site", "download_history", "delete_label", "revoke_key"),
     ]
     settings, edit = entries[-5], entries[-6]
     assert (settings["actor"], settings["key"], settings["address"]) == ("Matron", made["id"], "127.0.0.1")
-    assert settings["details"] == {"scan_days": 3} and "study" in edit["details"]["summary"]
+    assert settings["details"] == {"scan_days": 3, "was": {"scan_days": 7}} and "study" in edit["text"]
     assert not any(secret in json.dumps(entries) for secret in (made["secret"], "hushed", *home.keys.values()))
     assert home.get("audit", before=entries[1]["id"], limit=2) == entries[2:4]
 
@@ -50,6 +51,73 @@ def test_an_erasure_is_logged_but_the_name_goes(empty):
     ]
     exported = gzip.decompress(empty.request("GET", "export").content).lower()
     assert b"visitor" not in exported and b"secret title" not in exported
+
+
+def test_an_entry_says_what_changed_from_what_to_what(home):
+    home.call("PATCH", "devices", [{"name": "tag", "title": "Pump 1", "enrolled": True}])
+    home.call("PATCH", "devices", [{"name": "TAG", "title": "Pump 2"}])
+    home.call("PATCH", "devices", [{"name": "tag", "enrolled": False}, {"name": "b", "group": "Beds"}])
+    home.call("PATCH", "devices", [{"name": "tag", "enrolled": False}])
+    home.call("PATCH", "devices", [{"name": name, "enrolled": True} for name in "cde"])
+    home.call("PATCH", "settings", {"away_seconds": 90, "scan_days": 7})
+    home.call("PUT", "zone", {"rooms": ["hall"]}, name="front")
+    home.call("PUT", "zone", {"rooms": ["hall", "study"]}, name="FRONT")
+    hook = home.call("POST", "webhooks", {"url": "http://127.0.0.1:9/hushed", "types": ["silent"]})
+    home.call("PATCH", f"webhooks/{hook['id']}", {"new_secret": True})
+    home.call("DELETE", f"keys/{home.call('POST', 'keys', {'rights': ['read'], 'name': 'Desk'})['id']}")
+    assert [(entry["device"], entry["text"]) for entry in reversed(home.get("audit"))] == [
+        ("tag", "Enrolled: title “Pump 1”; tracking on"),
+        ("tag", "Changed the title from “Pump 1” to “Pump 2”"),
+        ("tag", "Switched tracking off"),
+        ("b", "Enrolled: group “Beds”"),
+        (None, "Enrolled 3 devices"),
+        (None, "Changed the silence that counts as away from 2 minutes to 1.5 minutes"),
+        (None, "Set the zone “front”: rooms “hall”"),
+        (None, "Set the zone “front”: changed the rooms from “hall” to “hall”, “study”"),
+        (None, f"Added the webhook: id {hook['id']}; host “127.0.0.1”; events “silent”"),
+        (None, f"Changed the webhook: new secret on; webhook “{hook['id']}”"),
+        (None, "Made the key “Desk”: rights “read”"),
+        (None, "Revoked the key “Desk”: rights “read”"),
+    ]
+
+
+def test_readings_of_history_are_summed_by_reader_device_and_day(home, flat, clock):
+    home.send(flat.scan("hall"))
+    for start in (3000, 1000, 2000):
+        home.get("history", "read", device="PHONE", start=start, end=start + 60)
+        home.request("GET", "tables/fixes", "read")
+    home.get("history", "admin", device="phone")
+    home.get("history", "read", room="hall")
+    home.get("history", "read", device="nobody")
+    clock.now += 86_401
+    home.get("history", "read", device="phone")
+    entries = home.get("audit")[::-1]
+    assert [(e["action"], e["actor"], e["device"], e["details"]["times"]) for e in entries] == [
+        ("get_history", "read", "phone", 3),
+        ("download_fixes", "read", None, 3),
+        ("get_history", "admin", "phone", 1),
+        ("get_history", "read", None, 1),
+        ("get_history", "read", "phone", 1),
+    ]
+    assert entries[0]["text"].startswith("Read the history 3 times: start 1970-01-01 00:16 UTC; end 1970-01-01 00:51")
+
+
+def test_an_erased_device_leaves_no_label_of_a_key_or_limit(home):
+    home.call("PATCH", "devices", [{"name": "visitor 7", "title": "Blue badge"}, {"name": "read"}])
+    bound = {"rights": ["read"], "name": "Their own", "device": "Visitor 7"}
+    for key in (bound, {"rights": ["read"], "name": "For VISITOR 7"}, {"rights": ["read"], "name": "Visitor 70"}):
+        made = home.call("POST", "keys", key)
+        home.get("/v1/me", made["secret"])
+        home.call("DELETE", f"keys/{made['id']}")
+    home.call("PUT", "limit", {"seconds": 60, "device": "visitor 7"}, name="Blue badge waits")
+    home.call("PUT", "limit", {"seconds": 60}, name="Blue badge waits")
+    home.get("/v1/me", "read")
+    for name in ("visitor 7", "read"):
+        home.call("DELETE", "device", name=name)
+    entries, alias = home.get("audit"), audit.pseudonym("visitor 7")
+    visits = [entry["actor"] for entry in reversed(entries) if entry["action"] == "sign_in"]
+    assert visits == [alias, f"For {alias}", "Visitor 70", "read"]
+    assert not re.search(r"visitor 7\b|blue badge|their own", json.dumps(entries), re.I)
 
 
 def test_only_the_owner_sees_what_concerns_the_whole_server(server, empty):

@@ -19,7 +19,7 @@ ANCHOR = {"anchor": {"latitude": 95, "longitude": 0}}
         ("PATCH settings", {"scan_days": 0}, "The time for which raw scans are kept must be above 0.", "scan_days"),
         ("PATCH devices", [{"name": "a"}, {"name": ""}], "The name in entry 2 must not be empty.", "1.name"),
         ("PUT layout", ANCHOR, "The latitude must be at most 90.", "anchor.AnchorShape.latitude"),
-        ("POST keys", {"rights": []}, "The list of rights must not be empty.", "rights"),
+        ("POST keys", {"rights": []}, "The rights must not be empty.", "rights"),
         ("POST learning", {"device": "a", "x": 1}, "A position needs both x and y.", None),
         ("PATCH settings", {"scandays": 1}, "scandays is not known; check its spelling.", "scandays"),
     ],

@@ -33,6 +33,12 @@ def serve(
     find3_topics: Annotated[bool, typer.Option("--find3-topics", help="Also speak FIND3's MQTT topics.")] = False,
     tls_certificate: Annotated[Path | None, file_option("Serve HTTPS with this PEM certificate.")] = None,
     tls_key: Annotated[Path | None, file_option("Its private key, if that is a file of its own.")] = None,
+    sign_in: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", envvar="ROOMPRINT_SIGN_IN", help="Let people sign in by OpenID Connect, as it says."
+        ),
+    ] = None,
     rate_limit: Annotated[float | None, typer.Option(min=0.1, help="Requests a second for each key.")] = None,
     announce: Annotated[
         bool,
@@ -44,6 +50,7 @@ def serve(
 ) -> None:
     """Run the server: the HTTP API, FIND3's protocol, MQTT and the web page."""
     from roomprint.learning.precompile import precompile, precompiling
+    from roomprint.server.http.provider import SignIn
     from roomprint.server.process import running
     from roomprint.server.process.addon import Supervisor
 
@@ -56,8 +63,9 @@ def serve(
         password = read_text(mqtt_password_file).rstrip("\r\n")
     rate = rate_limit or running.Options.rate
     added_on = Supervisor(supervisor, os.getenv("SUPERVISOR_TOKEN", "")) if supervisor else None
+    people = SignIn.from_toml(read_text(sign_in)) if sign_in else None
     options = running.Options(
-        host, port, rate, tls_certificate, tls_key, mqtt, password, mqtt_site, find3_topics, announce, added_on
+        host, port, rate, tls_certificate, tls_key, mqtt, password, mqtt_site, find3_topics, announce, added_on, people
     )
     with open_store(data, database) as store:
         if any(site.fitted for site in store.sites()):

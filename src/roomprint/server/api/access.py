@@ -15,12 +15,14 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from roomprint.core.errors import RoomprintError
 from roomprint.core.names import identity
 from roomprint.server.api.base import Admin, Owner, Problem, keyed_router
+from roomprint.server.api.people import provider_of
 from roomprint.server.api.periods import UTC, moment
 from roomprint.server.api.schemas.access import Identity, KeyState, MadeKey, NewKey, NewSite, SignedIn, SiteKeys
 from roomprint.server.http.gate import Refused
 from roomprint.server.http.web import hub_of, reach
 from roomprint.server.live.hub import Hub
-from roomprint.store.access.keys import RIGHTS, Key
+from roomprint.store.access.keys import OWNER_DAYS, RIGHTS, Key, Right
+from roomprint.store.knowledge.survey import DAY
 from roomprint.store.tracks.devices import DeviceStatus
 from roomprint.store.values import Id
 
@@ -59,37 +61,48 @@ async def revoke_key(access: Admin, key: Id) -> None:
 async def get_identity(request: Request) -> Identity:
     """What this key is good for. Any key."""
     key: Key = request.scope["key"]
-    sites = await reach(hub_of(request), request.scope["key"])
+    sites = await reach(hub_of(request), key)
+    site_rights = {name: _rights(key.on(site.store.id) or key) for name, site in sites.items()}
+    admin = key.owner or any("admin" in rights for rights in site_rights.values())
     broker, _ = await asyncio.to_thread(request.app.state.broker.current)
     return Identity(
         owner=key.owner,
+        name=key.name if key.person else None,
         sites=sorted(sites),
         titles={name: site.status.settings.title or name for name, site in sites.items()},
-        rights=[right for right in RIGHTS if key.has(right)],
+        rights=[right for right in RIGHTS if all(right in rights for rights in site_rights.values() or [_rights(key)])],
+        site_rights=site_rights,
         device=key.device,
         now=time.time(),
         version=VERSION,
         server=hub_of(request).id,
-        broker=str(broker) if broker and key.has("admin") else None,
-        addresses=request.app.state.addresses if key.has("admin") else [],
+        broker=str(broker) if broker and admin else None,
+        addresses=request.app.state.addresses if admin else [],
     )
 
 
 @unscoped.post("/v1/sign-in")
 async def sign_in(request: Request) -> SignedIn:
-    """Send the token of a sign-in link as the key, and get an owner's key. A link works once."""
+    """Send the token of a sign-in link as the key, and get the owner's or the person's key. A link works once."""
     key: Key = request.scope["key"]
     if key.rights:
         raise Refused(403, "This is a key, not the token of a sign-in link. Use it as it is.")
-    secret = await asyncio.to_thread(hub_of(request).gate.keys.sign_in, key)
+    provider = provider_of(request)
+    if key.person and provider is None:
+        raise Refused(401, "This server no longer has an OpenID Connect provider.")
+    seconds = provider.settings.hours * 3600 if provider and key.person else OWNER_DAYS * DAY
+    secret = await asyncio.to_thread(hub_of(request).gate.keys.sign_in, key, seconds)
     await hub_of(request).refresh()
     return SignedIn(key=secret)
 
 
 @unscoped.post("/v1/sign-out", status_code=204)
-async def sign_out(hub: Owner, request: Request) -> None:
-    """Revoke the owner's key that is sent."""
-    await asyncio.to_thread(hub.gate.keys.revoke, None, request.scope["key"].id)
+async def sign_out(request: Request) -> None:
+    """Revoke the owner's or the person's key that is sent."""
+    hub, key = hub_of(request), request.scope["key"]
+    if key.site is not None:
+        raise Refused(403, "This is a site's key, and no sign-in. An admin of the site can revoke it.")
+    await asyncio.to_thread(hub.gate.keys.revoke, None, key.id)
     await hub.refresh()
 
 
@@ -134,6 +147,10 @@ async def get_health(request: Request) -> Response:
     if hub_of(request).healthy:
         return JSONResponse({"status": "ok"})
     return JSONResponse({"detail": "The server cannot reach its database."}, 503)
+
+
+def _rights(key: Key) -> list[Right]:
+    return [right for right in RIGHTS if key.has(right)]
 
 
 def _name_for(title: str | None, hub: Hub) -> str:

@@ -21,17 +21,18 @@ from roomprint.store.access.keys import Right
 from roomprint.store.complaints import explain, explain_to_people, paths
 from roomprint.store.edits import Outdated, Taken
 
+_JSON = "application/json"
 _STATUSES: dict[type, int] = {Missing: 404, Taken: 409, Outdated: 412}
 
 
-class _Parsed(Request):
-    """A request whose JSON has been read, whatever its Content-Type said."""
+class _Read(Request):
+    """A request whose body has been read as the route's media type, whatever its Content-Type said."""
 
-    def __init__(self, request: Request, body: bytes) -> None:
+    def __init__(self, request: Request, body: bytes, media_type: str) -> None:
         headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
-        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        request.scope["headers"] = [*headers, (b"content-type", media_type.encode())]
         super().__init__(request.scope, request.receive)
-        self._content, self._value = body, parse(body) if body else None
+        self._content, self._value = body, parse(body) if body and media_type == _JSON else None
 
     async def body(self) -> bytes:
         return self._content
@@ -53,10 +54,10 @@ class KeyedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def answer(request: Request) -> Response:
-            parsed = _Parsed(request, await read_body(request)) if self.body_field else None
-            response = await handle(parsed or request)
-            await auditor_of(request).answered(self.name, request, parsed and await parsed.json(), response)
-            return response
+            if self.body_field is None:
+                return await auditor_of(request).attend(self.name, request, None, handle)
+            read = _Read(request, await read_body(request), getattr(self.body_field.field_info, "media_type", _JSON))
+            return await auditor_of(request).attend(self.name, read, await read.json(), handle)
 
         return answer
 
@@ -101,7 +102,7 @@ class BusyRoute(KeyedRoute):
             except ValidationError as error:
                 raise RequestValidationError(error.errors()) from error
             reply = await self.endpoint(request, request.path_params["site"], given)
-            return Response(reply.model_dump_json(), media_type="application/json")
+            return Response(reply.model_dump_json(), media_type=_JSON)
 
         return answer
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 from numpy.typing import NDArray
 
 from roomprint.core.errors import RoomprintError
@@ -40,6 +40,7 @@ class Period:
 
 
 async def _period(
+    request: Request,
     access: Reader,
     device: Name | None = None,
     start: Annotated[Name | None, Query(description=f"{_MOMENT}. A day before `end` unless given.")] = None,
@@ -50,7 +51,9 @@ async def _period(
     since = until - DAY if start is None else moment(start, timezone)
     if end is None:  # after the clock has stepped back, the newest stays lie ahead of it
         until = max([until, *(max(known.time or 0, known.since or 0) for known in access.site.devices.values())]) + 60
-    return Period(own_device(access, device), since, until, timezone)
+    period = Period(own_device(access, device), since, until, timezone)
+    request.scope["period"] = period  # for the audit log
+    return period
 
 
 Asked = Annotated[Period, Depends(_period)]

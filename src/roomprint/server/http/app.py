@@ -21,6 +21,7 @@ from roomprint.server.api import (
     experience,
     geolocate,
     model,
+    people,
     presence,
     receivers,
     reports,
@@ -35,6 +36,7 @@ from roomprint.server.api import (
 from roomprint.server.find3 import reads, websocket, writes
 from roomprint.server.http import reference
 from roomprint.server.http.auditing import Auditor
+from roomprint.server.http.provider import Provider, SignIn
 from roomprint.server.http.refusals import Refusals
 from roomprint.server.live.hub import Hub
 from roomprint.server.mqtt.choice import BrokerChoice
@@ -58,6 +60,7 @@ _ROUTED = (
     presence,
     broker,
     access,
+    people,
     audit,
     earth,
     enrolment,
@@ -113,7 +116,7 @@ class Front:
             await self._app(scope, receive, send_with_headers)
 
 
-def create_app(hub: Hub, choice: BrokerChoice, addresses: list[str]) -> FastAPI:
+def create_app(hub: Hub, choice: BrokerChoice, addresses: list[str], sign_in: SignIn | None = None) -> FastAPI:
     app = FastAPI(
         title="roomprint",
         version=access.VERSION,
@@ -125,6 +128,7 @@ def create_app(hub: Hub, choice: BrokerChoice, addresses: list[str]) -> FastAPI:
     )
     app.state.hub, app.state.broker, app.state.addresses = hub, choice, addresses
     app.state.refusals, app.state.auditor = Refusals(), Auditor()
+    app.state.provider = Provider(sign_in) if sign_in else None
     app.openapi = partial(reference.schema, app)  # type: ignore[method-assign]
     app.add_middleware(Front)
     for router in (*(module.router for module in _ROUTED), access.unscoped, access.public):

@@ -57,8 +57,11 @@ class Access:
             raise Refused(403, f"This key is good only for the device {self.key.device!r}.")
 
     def require_any(self, right: Right) -> None:
-        if not self.key.has(right):
-            raise Refused(403, f"This needs a key with the {right} right. This one has: {', '.join(self.key.rights)}.")
+        if self.key.has(right):
+            return
+        if self.key.person:
+            raise Refused(403, f"This needs the {right} right, which none of your groups has on this site.")
+        raise Refused(403, f"This needs a key with the {right} right. This one has: {', '.join(self.key.rights)}.")
 
 
 def hub_of(connection: HTTPConnection) -> Hub:
@@ -75,26 +78,30 @@ async def admit(connection: HTTPConnection, secret: str) -> Key:
     return key
 
 
+def site_of(hub: Hub, key: Key, name: str = OWN_SITE) -> LiveSite | None:
+    """The site that a key means by the name. A person who has a role on only one may call that their own."""
+    if name != OWN_SITE:
+        return hub.sites.get(name)
+    own = [key.site] if key.site else [int(id) for id in key.grants or ()]
+    return hub.by_id.get(own[0]) if len(own) == 1 else None
+
+
 async def enter(hub: Hub, key: Key, name: str = OWN_SITE) -> Access:
     """A key's access to the named site. Whether another site exists is not given away."""
-
-    def find() -> LiveSite | None:
-        return hub.sites.get(name) if key.site is None else hub.by_id.get(key.site)
-
-    if find() is None:
+    if site_of(hub, key, name) is None and (key.site is None or key.site not in hub.by_id):  # perhaps made just now
         await hub.refresh()
-    if (site := find()) and name in (OWN_SITE, site.name):
-        return Access(hub, replace(key, device=site.devices.spelling(key.device)) if key.device else key, site)
+    if (site := site_of(hub, key, name)) and (here := key.on(site.store.id)):
+        return Access(hub, replace(here, device=site.devices.spelling(key.device)) if key.device else here, site)
     if key.owner and name != OWN_SITE:
         raise Missing(f"There is no site {name!r:.60}.")
-    raise Refused(403, "This key does not belong to that site.")
+    raise Refused(403, "You have no rights on that site." if key.person else "This key does not belong to that site.")
 
 
 async def reach(hub: Hub, key: Key) -> dict[str, LiveSite]:
     """All the sites that a key is good for, by name."""
-    if key.owner:
+    if key.site is None:
         await hub.refresh()
-        return dict(hub.sites)
+        return {name: site for name, site in hub.sites.items() if key.on(site.store.id)}
     site = (await enter(hub, key)).site
     return {site.name: site}
 

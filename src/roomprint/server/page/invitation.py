@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from roomprint.server.api.base import Owner, keyed_router
+from roomprint.server.api.people import START, provider_of
 from roomprint.server.http.web import hub_of
 from roomprint.store.values import Strict
 
@@ -22,18 +23,29 @@ class Invitation(BaseModel):
 
 
 @router.post("/v1/sign-in-links", status_code=201)
-def invite_owner(hub: Owner, body: NewInvitation) -> Invitation:
-    """A link that signs the owner in, once and within the hour. Needs the owner."""
-    link = hub.gate.keys.invite(body.url)
+def invite_owner(hub: Owner, request: Request, body: NewInvitation) -> Invitation:
+    """A link that signs the owner in, once and within the hour. A person's leads to the provider. Needs the owner."""
+    provider = provider_of(request)
+    link = provider.settings.url(START) if provider and request.scope["key"].person else hub.gate.keys.invite(body.url)
     return Invitation(link=link, qr=["".join(map(str, row)) for row in segno.make_qr(link).matrix])
 
 
+class ProviderLink(BaseModel):
+    title: str
+    url: str = Field(description="Where a browser goes to sign in")
+
+
 class SignInHelp(BaseModel):
+    provider: ProviderLink | None = Field(description="The OpenID Connect provider, if there is one")
     options: str = Field(description="What `roomprint site link` needs to find this server's data")
 
 
 @public.get("/v1/sign-in", operation_id="get_sign_in_help", openapi_extra={"security": []})
 async def get_sign_in_help(request: Request) -> SignInHelp:
-    """How to get a sign-in link. No key, so it tells no path or address."""
+    """How to sign in. No key, so it tells no folder or database."""
     _, port = request.scope["server"]
-    return SignInHelp(options=f"--port {port}" if hub_of(request).store.folder else "--database URL")
+    provider = provider_of(request)
+    return SignInHelp(
+        provider=ProviderLink(title=provider.settings.title, url=provider.settings.url(START)) if provider else None,
+        options=f"--port {port}" if hub_of(request).store.folder else "--database URL",
+    )

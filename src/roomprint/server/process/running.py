@@ -20,6 +20,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from roomprint.core.errors import RoomprintError
 from roomprint.server.http.app import create_app
+from roomprint.server.http.provider import SignIn
 from roomprint.server.http.web import log_seldom
 from roomprint.server.live.hub import DEFAULT_RATE, Hub, cancel
 from roomprint.server.live.leading import Companion, lead
@@ -53,6 +54,7 @@ class Options:
     find3_topics: bool = False
     announce: bool = False  # by mDNS, unless only this computer can connect
     supervisor: Supervisor | None = None  # in an add-on of Home Assistant
+    sign_in: SignIn | None = None  # by OpenID Connect
 
 
 class Server(uvicorn.Server):
@@ -71,7 +73,7 @@ class Server(uvicorn.Server):
         self.url = url_of(scheme, "127.0.0.1" if address.is_unspecified else host, port)
         self.addresses = public_urls(scheme, host, port)
         self.on_start: Callable[[], object] = self._started
-        app = create_app(self.hub, broker, self.addresses)
+        app = create_app(self.hub, broker, self.addresses, options.sign_in)
         if options.supervisor and supervisor:
             self._companions.append(AddOn(options.supervisor, broker, port, self.addresses))
         elif options.announce and self.addresses:

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Literal, get_args
 
 import sqlalchemy as sa
@@ -16,7 +16,9 @@ from roomprint.store.knowledge.survey import DAY
 
 Right = Literal["scan", "learn", "read", "admin"]
 RIGHTS: tuple[Right, ...] = get_args(Right)
+Role = Literal["read", "learn", "admin"]  # of a person on a site
 LINK_SECONDS = 3600.0
+REDIRECT_SECONDS = 120.0  # for a link that the browser follows by itself
 OWNER_DAYS = 180
 
 # FIND3's Android app lower-cases what is typed and rewrites "http", so there is no h. Nor are there look-alikes.
@@ -27,7 +29,7 @@ _LENGTH = 20  # 98 bits, so that a fast hash is enough
 @dataclass(frozen=True)
 class Key:
     id: int
-    site: int | None  # None for the owner's keys and sign-in links
+    site: int | None  # None for the owner's keys, people's keys and sign-in links
     name: str
     rights: tuple[Right, ...]  # none for a sign-in link
     device: str | None
@@ -35,10 +37,19 @@ class Key:
     created: float
     expires: float | None
     used: float | None  # when it last was, to the minute
+    person: str | None  # the subject of whoever signed in by OpenID Connect
+    grants: dict[str, Role] | None  # that person's role by the site's id, unless they are an owner
 
     @property
     def owner(self) -> bool:
         return self.site is None and "admin" in self.rights
+
+    def on(self, site: int) -> "Key | None":
+        """The key with the rights that it has on that site, if it has any."""
+        if self.grants is None:
+            return self if self.owner or self.site == site else None
+        role = self.grants.get(str(site))
+        return replace(self, site=site, rights=tuple(dict.fromkeys(("read", role)))) if role else None
 
     def has(self, right: Right) -> bool:
         return right in self.rights or "admin" in self.rights or (right == "scan" and "learn" in self.rights)
@@ -50,6 +61,15 @@ class Key:
 
 def digest(secret: str) -> str:
     return hashlib.sha256(secret.strip().lower().encode(errors="replace")).hexdigest()
+
+
+def is_usual_label(name: str) -> bool:
+    """Whether a key has it because nobody gave it a name."""
+    return name == "owner" or set(name.split("+")) <= set(RIGHTS)
+
+
+def _link(url: str, token: str) -> str:
+    return f"{url.rstrip('/')}/#sign-in={token}"  # browsers keep a fragment out of requests, and so out of logs
 
 
 class Keys:
@@ -106,16 +126,31 @@ class Keys:
     def invite(self, url: str) -> str:
         """A link to the server at `url` that signs the owner in, once and within the hour."""
         _, token = self._add(None, name="sign-in link", rights=[], expires=time.time() + LINK_SECONDS)
-        return f"{url.rstrip('/')}/#sign-in={token}"  # browsers keep a fragment out of requests, and so out of logs
+        return _link(url, token)
 
-    def sign_in(self, invitation: Key) -> str:
+    def invite_person(self, url: str, subject: str, name: str, roles: Mapping[int, Role] | None) -> str:
+        """A link that signs a person in with these roles, by site; or, given None, as an owner."""
+        expires = time.time() + REDIRECT_SECONDS
+        _, token = self._add(None, name=name, rights=[], expires=expires, person=subject, grants=roles)
+        return _link(url, token)
+
+    def sign_in(self, invitation: Key, seconds: float) -> str:
+        """The key that takes the place of a link."""
         self.revoke(None, invitation.id)  # first, so that of two requests only one gets past
-        return self._add(None, name="owner", rights=["admin"], expires=time.time() + OWNER_DAYS * DAY)[1]
+        _, secret = self._add(
+            None,
+            name=invitation.name if invitation.person else "owner",
+            rights=["admin" if invitation.grants is None else "read"],
+            expires=time.time() + seconds,
+            person=invitation.person,
+            grants=invitation.grants,
+        )
+        return secret
 
     def replace_owner(self, name: str) -> str:
         """An owner's key, in place of any earlier one of that name."""
         with self._database.writing() as connection:
-            connection.execute(keys.delete().where(keys.c.site.is_(None), keys.c.name == name))
+            connection.execute(keys.delete().where(keys.c.site.is_(None), keys.c.person.is_(None), keys.c.name == name))
         return self._add(None, name=name, rights=["admin"], expires=time.time() + OWNER_DAYS * DAY)[1]
 
     def _read(self, *which: sa.ColumnElement[bool]) -> dict[str, Key]:

@@ -50,9 +50,11 @@ class MadeKey(KeyState):
 
 class Identity(Reply):
     owner: bool
+    name: str | None = Field(description="Of the person, if they signed in by OpenID Connect")
     sites: list[str] = Field(description="Those that the key reaches")
     titles: dict[str, str] = Field(description="What to call each of them")
-    rights: list[Right] = Field(description="Implied ones included")
+    rights: list[Right] = Field(description="On all of them, implied ones included")
+    site_rights: dict[str, list[Right]] = Field(description="The same by site, since a person's may differ")
     device: str | None
     now: float
     version: str
