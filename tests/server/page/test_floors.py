@@ -76,8 +76,9 @@ def test_an_imported_plan_fills_the_map(editor, empty):
 def test_degrees_are_read_as_maps_write_them(editor):
     script = """async texts => {
         const { parseDegrees } = await import("./page/core/degrees.js");
-        const read = text => { try { return Object.values(parseDegrees(text)) } catch (error) { return String(error) } };
-        return texts.map(read);
+        return texts.map(text => {
+            try { return Object.values(parseDegrees(text)) } catch (error) { return error.message }
+        });
     }"""
     same = [
         "-33.8575, 151.215",
