@@ -32,7 +32,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
     def _fit(self, X: Any, sessions: ArrayLike | None, **labels: ArrayLike) -> Self:
@@ -66,7 +67,8 @@ class RoomClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         scans = self._scans(X)
-        return np.asarray(self.classes_[self.model_.locate_all(scans, always_guess=True).room.astype(int)])
+        fixes = self.model_.locate_all(scans, always_guess=True)
+        return np.asarray(self.classes_[fixes.room.astype(int)])  # the model's rooms are the classes' numbers
 
     def predict_proba(self, X: Any) -> Floats:
         """The model rates its few likeliest rooms; the others share what is left."""
@@ -87,7 +89,8 @@ class PositionRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        tags.target_tags.multi_output = True
+        tags.target_tags.single_output = False
         return tags
 
     def fit(self, X: Any, y: ArrayLike, sessions: ArrayLike | None = None) -> Self:

@@ -38,7 +38,8 @@ def _described(value: Any) -> Any:
 def _built(described: Any) -> Any:
     if not isinstance(described, list):
         return described
-    name, parts = described[0], list(map(_built, described[1]))
+    name = described[0]
+    parts = list(map(_built, described[1]))
     if container := {"list": list, "tuple": tuple, "dict": dict}.get(name):
         return container(parts)
     # A pipeline's memory is a folder of pickles.

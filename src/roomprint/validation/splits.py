@@ -1,6 +1,6 @@
 """Which scans to hold out, so that an accuracy measured on a survey says something about later use."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from roomprint.arrays import Bools, Ints, factorize, offsets
 from roomprint.core.errors import RoomprintError
 from roomprint.core.scans import Scans
 
+VISITS = ("sessions", "days", "devices")
+SPLITS = ("auto", *VISITS, "points", "blocks", "random")
 DAY = 86_400
 PATCH = 2.0  # metres: points closer than this are near twins, and are held out together
 AREA = 15.0  # metres: the square that stands in for a room, for scans without one
@@ -49,7 +51,8 @@ def holdout(survey: Scans, by: str = "auto", folds: int = 5) -> Holdout:
         raise RoomprintError(f"There is no split {by!r}. Use one of {', '.join(SPLITS)}.")
     if folds < 2:
         raise RoomprintError("A split needs 2 or more folds.")
-    area, original = _areas(survey), survey.originals()
+    area = _areas(survey)
+    original = survey.originals()
 
     @cache
     def attempt(name: str) -> _Attempt:
@@ -62,12 +65,11 @@ def holdout(survey: Scans, by: str = "auto", folds: int = 5) -> Holdout:
                 "Survey again on another day, or use the split auto."
             )
         return attempt(by).holdout
-    visits = ("sessions", "days", "devices")
-    for name in visits:
+    for name in VISITS:
         if attempt(name).share > 0.5:
             return attempt(name).holdout
     # A fair sample of rooms tested on another visit says more than all of them tested on the same one.
-    widest = max(map(attempt, visits), key=lambda tried: tried.tested)
+    widest = max(map(attempt, VISITS), key=lambda tried: tried.tested)
     if widest.tested >= SAMPLE_ROOMS and widest.share >= SAMPLE_SHARE:
         return widest.holdout
     return attempt("points" if attempt("points").share > 0.5 else "blocks").holdout
@@ -75,7 +77,8 @@ def holdout(survey: Scans, by: str = "auto", folds: int = 5) -> Holdout:
 
 def resampling_groups(scans: Scans) -> tuple[Ints, str]:
     """Number the groups of scans that err together, for an interval to resample; and say what they are."""
-    session, square = _named("session")(scans), _squares(scans, PATCH)
+    session = _numbered(scans, "session")
+    square = _squares(scans, PATCH)
     visit = np.where(scans.given("room"), factorize(scans.room, scans.session, scans.device, _days(scans)), -1)
     for name, group in (("sessions", session), ("points", square), ("room visits", visit)):
         if (group >= 0).all() and len(np.unique(group)) >= ENOUGH_GROUPS:
@@ -91,17 +94,20 @@ class _Attempt(NamedTuple):
 
 
 def _attempt(survey: Scans, name: str, area: Ints, original: Ints, folds: int) -> _Attempt:
-    unit, labelled = _UNITS[name](survey, area, original, folds)[original], area >= 0
+    unit = _units(survey, name, area, original, folds)[original]  # a repeat goes with its original
+    labelled = area >= 0
     fold = _deal(unit, area, folds)
     if name == "points" and unit.max(initial=-1) >= 0:  # a point's own spot is meant to be left bare
         area = np.where(labelled, factorize(survey.room, survey.building, survey.floor), -1)
-    fold[_with_repeats(~_covered(fold, area) & labelled, original)] = -1
-    fold[~np.isin(fold, fold[labelled])] = -1
-    fold[fold >= 0] = np.unique(fold[fold >= 0], return_inverse=True)[1]
+    needed_for_training = _with_repeats(labelled & ~_covered(fold, area), original)
+    fold[needed_for_training] = -1
+    nothing_to_score = ~np.isin(fold, fold[labelled])
+    fold[nothing_to_score] = -1
+    fold[fold >= 0] = np.unique(fold[fold >= 0], return_inverse=True)[1]  # close the gaps in the numbers
     tested = len(np.unique(area[(fold >= 0) & labelled]))
     if not tested:
         return _Attempt(Holdout(fold, unit, "nothing", True), 0, 0)
-    split = Holdout(fold, unit, _describe(survey, name, unit), name in ("points", "blocks", "random"))
+    split = Holdout(fold, unit, _describe(survey, name, unit), optimistic=name not in VISITS)
     return _Attempt(split, tested, tested / len(np.unique(area[labelled])))
 
 
@@ -124,7 +130,8 @@ def _squares(survey: Scans, side: float) -> Ints:
 
 def _areas(survey: Scans) -> Ints:
     """Each scan's room, or else its square of floor; -1 without a label."""
-    room, roomed = factorize(survey.room), survey.given("room")
+    room = factorize(survey.room)
+    roomed = survey.given("room")
     if roomed.all():
         return room
     square = _squares(survey, AREA)
@@ -148,50 +155,57 @@ def _deal(unit: Ints, area: Ints, folds: int) -> Ints:
 
 def _covered(fold: Ints, area: Ints) -> Bools:
     """Which scans' rooms keep enough training scans when their fold is held out."""
-    pair = np.unique((area + 1) * (fold.max(initial=0) + 2) + fold + 1, return_inverse=True)[1]
+    area_and_fold = factorize(area, fold)
     total = np.bincount(area + 1)[area + 1]
-    return np.asarray(total - np.bincount(pair)[pair] >= np.minimum(ENOUGH_SCANS, ENOUGH_SHARE * total))
+    kept = total - np.bincount(area_and_fold)[area_and_fold]
+    return np.asarray(kept >= np.minimum(ENOUGH_SCANS, ENOUGH_SHARE * total))
 
 
-def _named(column: str) -> Callable[..., Ints]:
-    return lambda survey, *_: np.where(survey.given(column), factorize(getattr(survey, column)), -1)
+def _units(survey: Scans, split: str, area: Ints, original: Ints, folds: int) -> Ints:
+    """Number what this split holds out together; -1 for a scan that belongs to nothing of the kind."""
+    match split:
+        case "sessions":
+            return _numbered(survey, "session")
+        case "days":
+            return _days(survey)
+        case "devices":
+            return _numbered(survey, "device")
+        case "points":
+            square = _squares(survey, PATCH)
+            return np.where(square < 0, -1, _shuffled(len(survey))[square])
+        case "blocks":
+            return _blocks(survey, area, original, folds)
+        case _:
+            return _shuffled(len(survey))
 
 
-def _days(survey: Scans, *_: object) -> Ints:
+def _shuffled(count: int) -> Ints:
+    return np.random.default_rng(0).permutation(count)
+
+
+def _numbered(survey: Scans, column: str) -> Ints:
+    return np.where(survey.given(column), factorize(getattr(survey, column)), -1)
+
+
+def _days(survey: Scans) -> Ints:
     """Days begin at the survey's quietest time of day, since midnight UTC is some places' afternoon."""
-    timed, day = survey.given("time"), np.full(len(survey), -1)
+    timed = survey.given("time")
+    day = np.full(len(survey), -1)
     if timed.any():
-        busy = np.unique(survey.time[timed] % DAY // 60) * 60
-        dawn = busy[np.argmax(np.diff(busy, prepend=busy[-1] - DAY))]
+        busy = np.unique(survey.time[timed] % DAY // 60) * 60  # the minutes of the day with scans, in seconds
+        pause_before = np.diff(busy, prepend=busy[-1] - DAY)
+        dawn = busy[np.argmax(pause_before)]
         day[timed] = np.unique((survey.time[timed] - dawn) // DAY, return_inverse=True)[1]
     return day
-
-
-def _points(survey: Scans, *_: object) -> Ints:
-    square = _squares(survey, PATCH)
-    return np.where(square < 0, -1, np.random.default_rng(0).permutation(len(survey))[square])
 
 
 def _blocks(survey: Scans, area: Ints, original: Ints, folds: int) -> Ints:
     """Each room's distinct scans, in order, cut into `folds` runs."""
     rows = np.flatnonzero((original == np.arange(len(survey))) & (area >= 0))
     rows = rows[np.lexsort((survey.time[rows], area[rows]))]
-    room, size = area[rows], np.bincount(area[rows])
+    room = area[rows]
+    size = np.bincount(room)
+    rank = np.arange(len(rows)) - offsets(size)[room]
     block = np.full(len(survey), -1)
-    block[rows] = room * folds + (np.arange(len(rows)) - offsets(size)[room]) * folds // size[room]
+    block[rows] = room * folds + rank * folds // size[room]
     return block
-
-
-def _random(survey: Scans, *_: object) -> Ints:
-    return np.random.default_rng(0).permutation(len(survey))
-
-
-_UNITS: dict[str, Callable[[Scans, Ints, Ints, int], Ints]] = {
-    "sessions": _named("session"),
-    "days": _days,
-    "devices": _named("device"),
-    "points": _points,
-    "blocks": _blocks,
-    "random": _random,
-}
-SPLITS = ("auto", *_UNITS)

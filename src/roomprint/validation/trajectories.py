@@ -25,19 +25,22 @@ def stop_and_go(
 
     They follow the doors, if any. In the last third of the walks, a quarter of the rooms passed leave no scans.
     """
-    rng, room = np.random.default_rng(seed), factorize(scans.room)
+    rng = np.random.default_rng(seed)
+    room = factorize(scans.room)
     rows_of = {name: rows for name, rows in zip(scans.room[first_rows(room)], groups(room), strict=True) if name}
     if not rows_of:
         raise RoomprintError("Stop-and-go trajectories need scans labelled with rooms. Use another split.")
-    rooms, beyond = list(rows_of), defaultdict(list)
+    rooms = list(rows_of)
+    beyond = defaultdict(list)
     for one, other in doors:
         beyond[one].append(other)
         beyond[other].append(one)
     drawn, sessions = [], []
     for walk in range(walks):
         here = rooms[rng.integers(len(rooms))]
+        has_gaps = walk >= walks - walks // 3
         for stop in range(stops):
-            missed = stop > 0 and walk >= walks - walks // 3 and rng.random() < 0.25
+            missed = has_gaps and stop > 0 and rng.random() < 0.25
             if here in rows_of and not missed:
                 drawn.append(rng.choice(rows_of[here], stay, replace=len(rows_of[here]) < stay))
                 sessions += [f"trajectory-{walk + 1}"] * stay
