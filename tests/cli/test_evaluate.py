@@ -1,10 +1,14 @@
+import importlib
 import json
 import re
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 import pytest
 
+import roomprint
 from roomprint import formats
 from roomprint.simulation import Building
 
@@ -52,10 +56,31 @@ def test_predictions_from_locate_score_like_the_method(cli):
     assert mine["figures"]["mean"]["value"] == pytest.approx(own["figures"]["mean"]["value"], abs=1e-3)
 
 
-def test_the_method_in_the_docs_runs_from_outside_the_package(cli, tmp_path, monkeypatch):
+@pytest.fixture
+def centroid(tmp_path, monkeypatch):
+    """The module of the docs' example."""
     docs = (Path(__file__).parents[2] / "docs/evaluation.md").read_text("utf-8")
     Path("centroid.py").write_text(re.search(r"```python\n(# centroid\.py.*?)```", docs, re.S)[1])
     monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("centroid")
+    del sys.modules["centroid"]
+
+
+def test_the_method_in_the_docs_is_saved_and_loaded(centroid):
+    model = roomprint.fit("survey.csv", method=centroid.Centroid, unheard=-95)
+    assert model.method_name == "centroid:Centroid"
+    model.save("site.roomprint")
+    replace(model, method_name="<class 'centroid.Centroid'>").save("0.2.0.roomprint")
+    for path in ("site.roomprint", "0.2.0.roomprint"):
+        assert list(roomprint.load(path).locate_all("walk.csv")) == list(model.locate_all("walk.csv"))
+
+
+def test_a_built_in_method_is_the_same_by_its_class():
+    by_name = roomprint.fit("survey.csv", method="knn")
+    assert roomprint.fit("survey.csv", method=type(by_name.method)).id == by_name.id
+
+
+def test_the_method_in_the_docs_runs_from_outside_the_package(cli, centroid):
     outcome = cli(*TESTED, "--method", "centroid:Centroid", "--set", "unheard=-95", "--mode", "alone", "--json")
     assert json.loads(outcome.out)["runs"][0]["figures"]["accuracy"]["value"] > 0.6
     pl.read_csv("survey.csv").drop("room").write_csv("survey.csv")

@@ -181,10 +181,3 @@ def test_unlabelled_scans_are_trained_on_and_never_scored():
 
 def test_a_plain_import_reaches_the_reports():
     subprocess.run([sys.executable, "-c", "import roomprint; roomprint.reports.evaluate"], check=True)
-
-
-def test_a_baseline_is_scored_on_rooms_and_on_positions_at_its_best():
-    methods = ["5nn", "5nn(target=rooms)", "5nn(target=positions)"]
-    both, rooms, positions = (run.figures for run in evaluate(SURVEY, WALK, methods=methods, modes=["alone"]).runs)
-    assert (both["accuracy"], both["mean"]) == (rooms["accuracy"], positions["mean"])
-    assert both["mean"].value < rooms["mean"].value

@@ -78,13 +78,14 @@ def evaluate(
     if report and report.suffix.lower() not in (".html", ".htm", ""):
         raise RoomprintError(f"The report is a web page, but its name is {report}. End it in .html.")
     how = read_options(reading)
-    scans, tested = formats.read(*survey, **how), formats.read(*test, **how) if test else None
+    scans = formats.read(*survey, **how)
+    tested = formats.read(*test, **how) if test else None
     walk = formats.read(calibration, **how) if calibration else None
     with on_cluster(cluster), _each_message_once():
         result = reports.evaluate(
             scans,
             tested,
-            methods=_listed(method) or ([] if predictions else ["auto"]),
+            methods=_methods(method, predictions),
             options=parse_settings(settings),
             predictions={str(path): formats.read_fixes(path, **how) for path in predictions or ()},
             modes=_listed(mode),
@@ -116,7 +117,7 @@ def evaluate(
 
 @app.command()
 def bench(
-    cases: Annotated[
+    sets: Annotated[
         list[str],
         typer.Argument(
             metavar="SET",
@@ -125,8 +126,13 @@ def bench(
         ),
     ],
     method: MethodOption = None,
+    predictions: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Answers made elsewhere: a folder with a file named after each set."),
+    ] = None,
     output: Annotated[
-        list[Path] | None, typer.Option("--output", "-o", help="A .csv, .md, .tex or .json file. May be repeated.")
+        list[Path] | None,
+        typer.Option("--output", "-o", help="A .csv, .md, .tex or .json table, or .pdf figures. May be repeated."),
     ] = None,
     settings: SetOption = None,
     split: SplitOption = "auto",
@@ -139,37 +145,48 @@ def bench(
     cluster: ClusterOption = None,
     reading: ReadOption = None,
 ) -> None:
-    """Run methods on many data sets, and give one table."""
+    """Run methods on many data sets, and give tables and figures."""
     from roomprint.cluster import on_cluster
-    from roomprint.core.files import replacing
-    from roomprint.reports import benches
-    from roomprint.reports.cases import files_of
+    from roomprint.reports import benches, cases, comparison
 
-    forms = {path: path.suffix.lower().lstrip(".") for path in output or ()}
-    for path, form in forms.items():
-        check_output(path, *(file for case in cases for files in files_of(case).values() for file in files))
-        if form not in benches.FORMS:
-            raise RoomprintError(
-                f"Cannot tell which format {path} should have. End it in .{', .'.join(benches.FORMS)}."
-            )
+    folders = _by_label(predictions or [])
+    names = list(cases.named(sets))
+    inputs = [file for name in sets for file in cases.files_of(name).values()]
+    for label, folder in folders.items():
+        inputs += benches.tables_by_set(label, folder, names).values()
+    for path in output or ():
+        check_output(path, *inputs)
+        comparison.form_of(path)
     with on_cluster(cluster), _each_message_once():
         result = benches.bench(
-            cases,
+            sets,
             cache=cache,
             reading=read_options(reading),
-            methods=_listed(method) or ["auto"],
+            methods=_methods(method, predictions),
             options=parse_settings(settings),
+            predictions=folders,
             modes=_listed(mode),
             split=split,
             folds=folds,
             floor_height=floor_height,
         )
     try:
-        for path, form in forms.items():
-            with replacing(path) as scratch:
-                scratch.write_text(benches.FORMS[form](result), "utf-8")
+        for path in output or ():
+            result.save(path)
     finally:
         print(result.text(), end="", flush=True)
+
+
+def _by_label(predictions: list[Path]) -> dict[str, Path]:
+    """A column is headed by the name of its folder or file, since a path has no place in a paper."""
+    labelled = {path.resolve().name if path.is_dir() else path.stem: path for path in predictions}
+    if len(labelled) < len(predictions):
+        raise RoomprintError("Two sets of predictions have the same name, which heads their column. Name them apart.")
+    return labelled
+
+
+def _methods(named: list[str] | None, predictions: list[Path] | None) -> list[str]:
+    return _listed(named) or ([] if predictions else ["auto"])
 
 
 def _listed(values: list[str] | None) -> list[str]:

@@ -33,7 +33,16 @@ def resolve(name: str) -> Any:
     try:
         return resolve_name(BUILT_IN.get(name, name))
     except (AttributeError, ImportError, ValueError) as error:
-        raise RoomprintError(f"Cannot import the method {name}: {error}. Is it on PYTHONPATH?") from error
+        in_a_program = name.startswith("__main__:") or "<locals>" in name
+        cure = "Define the class at the top level of a module." if in_a_program else "Is it on PYTHONPATH?"
+        raise RoomprintError(f"Cannot import the method {name}: {error}. {cure}") from error
+
+
+def name_of(kind: type) -> str:
+    """The name by which `resolve` finds the class again."""
+    path = f"{kind.__module__}:{kind.__qualname__}"
+    built_in = {path: name for name, path in BUILT_IN.items()}
+    return built_in.get(path, path)
 
 
 def as_method(name: str, found: Any) -> type[Method]:

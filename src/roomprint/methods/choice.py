@@ -7,8 +7,8 @@ from inspect import signature
 from typing import Any, NamedTuple
 
 from roomprint.core.errors import RoomprintError
-from roomprint.methods import SCIKIT, Method, as_method, find, resolve
-from roomprint.methods.options import checked
+from roomprint.methods import SCIKIT, Method, as_method, find, name_of, resolve
+from roomprint.methods.options import checked, option_names
 
 
 class Choice(NamedTuple):
@@ -18,49 +18,45 @@ class Choice(NamedTuple):
 
 
 def choose(method: Any, options: Mapping[str, Any]) -> Choice:
-    """`method` is a name, `module:Class` or a scikit-learn estimator. In `knn(k=3)`, its own options come first."""
-    name, found, own = _parsed(method)
+    """`method` is a name, `module:Class`, a class or a scikit-learn estimator.
+
+    The options in its brackets, as in `knn(k=3)`, take precedence over `options`.
+    """
+    name, found, own_options = _parsed(method)
     if name == SCIKIT:
         raise RoomprintError("Name the estimator, as in --method sklearn.svm:SVC.")
-    options = {**options, **own}
-    if not _is_estimator(found):
-        kind = as_method(name, found)
-        return Choice(name, kind, checked(name, kind, options))
-    from sklearn.base import clone, is_classifier, is_regressor
-
-    parameters = {name.lower(): name for name in offered(method)}
-    for option in options:
-        if option.lower() not in parameters:
-            raise RoomprintError(f"The method {name} has no option {option!r}. Use {', '.join(parameters.values())}.")
-    values = {parameters[option.lower()]: _literal(value) for option, value in options.items()}
-    shared = checked(name, find(SCIKIT), {"unheard": values.pop("unheard")} if "unheard" in values else {})
-    try:
-        estimator = found(**values) if isinstance(found, type) else clone(found).set_params(**values)
-        if not (is_classifier(estimator) or is_regressor(estimator)):
-            raise TypeError("it is neither a classifier nor a regressor")
-    except (AttributeError, TypeError, ValueError) as error:
-        raise RoomprintError(f"{name} cannot serve as a method: {error}.") from error
-    return Choice(SCIKIT, find(SCIKIT), shared | {"estimator": estimator})
+    options = {**options, **own_options}
+    if _is_estimator(found):
+        return _chosen_estimator(name, found, options)
+    kind = as_method(name, found)
+    return Choice(name, kind, checked(name, kind, options))
 
 
 def offered(method: Any) -> list[str]:
     """The names of its options."""
     name, found, _ = _parsed(method)
-    if not _is_estimator(found):
-        return [p.name for p in signature(as_method(name, found).fit).parameters.values() if p.kind is p.KEYWORD_ONLY]
-    return ["unheard", *(signature(found).parameters if isinstance(found, type) else found.get_params())]
+    return _estimator_options(found) if _is_estimator(found) else option_names(as_method(name, found))
 
 
 def label(method: Any) -> str:
-    return method if isinstance(method, str) else " ".join(repr(method).split())
+    """What a table calls it."""
+    if isinstance(method, str):
+        return method
+    if isinstance(method, type):
+        return name_of(method).rpartition(":")[2]
+    return " ".join(repr(method).split())
 
 
 def split(text: str) -> list[str]:
     """At the commas that are outside brackets."""
-    parts, depth = [""], 0
+    parts = [""]
+    depth = 0
     for letter in text:
-        depth += (letter in "([{") - (letter in ")]}")
-        if letter == "," and not depth:
+        if letter in "([{":
+            depth += 1
+        elif letter in ")]}":
+            depth -= 1
+        if letter == "," and depth == 0:
             parts.append("")
         else:
             parts[-1] += letter
@@ -68,17 +64,50 @@ def split(text: str) -> list[str]:
 
 
 def _parsed(method: Any) -> tuple[str, Any, dict[str, str]]:
+    """Its name, the class or estimator that it stands for, and the options in its brackets."""
+    if isinstance(method, type):
+        return name_of(method), method, {}
     if not isinstance(method, str):
         return label(method), method, {}
-    name, settings = call.groups() if (call := re.fullmatch(r"([^(]+?) *\((.*)\)", method)) else (method, "")
-    pairs = [setting.partition("=") for setting in split(settings)]
-    if not all(equals for _, equals, _ in pairs):
-        raise RoomprintError(f"The options in {method} need names, as in knn(k=3, distance=manhattan).")
-    return name, resolve(name), {option.strip(): value.strip() for option, _, value in pairs}
+    call = re.fullmatch(r"([^(]+?) *\((.*)\)", method)
+    name, settings = call.groups() if call else (method, "")
+    options = {}
+    for setting in split(settings):
+        option, equals, value = setting.partition("=")
+        if not equals:
+            raise RoomprintError(f"The options in {method} need names, as in knn(k=3, distance=manhattan).")
+        options[option.strip()] = value.strip()
+    return name, resolve(name), options
 
 
 def _is_estimator(found: Any) -> bool:
     return hasattr(found, "get_params")
+
+
+def _estimator_options(found: Any) -> list[str]:
+    parameters = signature(found).parameters if isinstance(found, type) else found.get_params()
+    return ["unheard", *parameters]
+
+
+def _chosen_estimator(name: str, found: Any, options: Mapping[str, Any]) -> Choice:
+    from sklearn.base import clone, is_classifier, is_regressor
+
+    spelling = {option.lower(): option for option in _estimator_options(found)}
+    for option in options:
+        if option.lower() not in spelling:
+            raise RoomprintError(f"The method {name} has no option {option!r}. Use {', '.join(spelling.values())}.")
+    parameters = {spelling[option.lower()]: _literal(value) for option, value in options.items()}
+    wrapper = find(SCIKIT)
+    wrapper_options = {}
+    if "unheard" in parameters:
+        wrapper_options = checked(name, wrapper, {"unheard": parameters.pop("unheard")})
+    try:
+        estimator = found(**parameters) if isinstance(found, type) else clone(found).set_params(**parameters)
+        if not (is_classifier(estimator) or is_regressor(estimator)):
+            raise TypeError("it is neither a classifier nor a regressor")
+    except (AttributeError, TypeError, ValueError) as error:
+        raise RoomprintError(f"{name} cannot serve as a method: {error}.") from error
+    return Choice(SCIKIT, wrapper, wrapper_options | {"estimator": estimator})
 
 
 def _literal(value: Any) -> Any:

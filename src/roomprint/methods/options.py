@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from roomprint.core.errors import RoomprintError
@@ -12,34 +13,43 @@ _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no"
 _WANTED = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
+def option_names(method: type[Method]) -> list[str]:
+    parameters = inspect.signature(method.fit).parameters.values()
+    return [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+
+
 def checked(name: str, method: type[Method], options: Mapping[str, Any]) -> dict[str, Any]:
     """The options with their values converted, from text if need be."""
-    hints = get_type_hints(method.fit)
-    offered = [p.name for p in inspect.signature(method.fit).parameters.values() if p.kind is p.KEYWORD_ONLY]
+    offered = option_names(method)
     for option in options:
         if option not in offered:
             cure = f"Use {', '.join(offered)}." if offered else "It takes none."
             raise RoomprintError(f"The method {name} has no option {option!r}. {cure}")
+    hints = get_type_hints(method.fit)
     return {option: _convert(option, value, hints.get(option, str)) for option, value in options.items()}
 
 
 def _convert(option: str, value: Any, hint: Any) -> Any:
-    allowed, text = _alternatives(hint), str(value).strip()
-    for choice in allowed:
-        if not isinstance(choice, type):
-            if text.lower() == str(choice).lower():
-                return choice
-        elif choice is bool:
-            if text.lower() in _TRUTH:
-                return _TRUTH[text.lower()]
-        else:
-            try:
-                if isinstance(converted := choice(text), str) or math.isfinite(converted):
-                    return converted
-            except ValueError:
-                continue
-    wanted = " or ".join(_WANTED.get(choice, str(choice)) for choice in allowed if choice is not None)
-    raise RoomprintError(f"The option {option} cannot be {value!r}. Use {wanted}.")
+    allowed = _alternatives(hint)
+    for alternative in allowed:
+        with suppress(KeyError, ValueError):
+            return _read_as(alternative, str(value).strip())
+    wanted = [_WANTED.get(alternative, str(alternative)) for alternative in allowed if alternative is not None]
+    raise RoomprintError(f"The option {option} cannot be {value!r}. Use {' or '.join(wanted)}.")
+
+
+def _read_as(alternative: Any, text: str) -> Any:
+    """The text as this type or literal value. Raises KeyError or ValueError if it is no such thing."""
+    if not isinstance(alternative, type):
+        if text.lower() != str(alternative).lower():
+            raise ValueError(text)
+        return alternative
+    if alternative is bool:
+        return _TRUTH[text.lower()]
+    value = alternative(text)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(text)
+    return value
 
 
 def _alternatives(hint: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """Any scikit-learn classifier or regressor as a method, and two usual baselines."""
 
 import logging
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -27,6 +28,7 @@ UNHEARD = -104.0  # dBm
 CANDIDATES = 64
 FLOOR_HEIGHT = 4.0  # metres, in a regressor's target
 LEAST_CHANCE = 1e-4
+TREES = 100
 Target = Literal["rooms", "positions"]
 
 
@@ -54,11 +56,7 @@ class Scikit(Method):
 
     @classmethod
     def fit(cls, survey: Scans, *, estimator: Any = None, unheard: float = UNHEARD) -> Self:
-        estimator = clone(estimator)
-        seeds = [
-            name for name, seed in estimator.get_params().items() if name.endswith("random_state") and seed is None
-        ]
-        estimator.set_params(**dict.fromkeys(seeds, 0))
+        estimator = _seeded(estimator)
         spot = factorize(survey.building, survey.floor, survey.room, survey.x, survey.y)
         if is_classifier(estimator):
             label = factorize(survey.room, np.where(survey.given("room"), -1, spot))
@@ -67,13 +65,15 @@ class Scikit(Method):
             classes[places.of_scan] = label
             readings, target = survey.readings, label.astype(float)
         elif survey.positioned.any():
-            places, classes, rows = Places.of(survey, spot), spot[:0], np.flatnonzero(survey.positioned)
+            places = Places.of(survey, spot)
+            classes = np.zeros(0, np.int64)
+            rows = np.flatnonzero(survey.positioned)
             target = np.column_stack((survey.x, survey.y, _storey_codes(places)[places.storey[spot]]))[rows]
             readings = survey.readings.take(rows)
         else:
             raise RoomprintError("A regressor needs x and y, and the survey has only rooms. Use a classifier.")
         method = cls(places, recipes.of(estimator), unheard, len(survey.emitters), readings, target, classes)
-        vars(method)["fitted"] = method._trained(estimator)
+        vars(method)["fitted"] = method._trained(estimator)  # fills the cache, since not every recipe can be rebuilt
         return method
 
     @cached_property
@@ -117,27 +117,43 @@ class Scikit(Method):
         return place, np.log(np.take_along_axis(chances, place, axis=1) + LEAST_CHANCE)
 
     def _regressed(self, signals: Floats) -> tuple[Ints, Floats]:
-        predicted, places = np.asarray(self.fitted.predict(signals), float), self.places
-        storeys = np.array(list(self._trees))
-        gaps = predicted[:, None, 2:] - _storey_codes(places)[storeys]
-        gaps[..., int(np.ptp(np.nan_to_num(places.floors)) > 0) :] *= 100  # the building comes first
-        storey = storeys[(gaps**2).sum(axis=2).argmin(axis=1)]
-        width = min(CANDIDATES, len(places))
-        place, score = np.full((len(signals), width), -1), np.zeros((len(signals), width))
+        predicted = np.asarray(self.fitted.predict(signals), float)
+        storey = self._nearest_storey(predicted[:, 2:])
+        width = min(CANDIDATES, len(self.places))
+        place = np.full((len(signals), width), -1)
+        score = np.zeros((len(signals), width))
         for number in np.unique(storey).tolist():
-            (own, tree), rows = self._trees[number], storey == number
-            near = tree.query(predicted[rows, :2], list(range(1, min(width, len(own)) + 1)))[1]
+            points, tree = self._trees[number]
+            rows = storey == number
+            count = min(width, len(points))
+            _, near = tree.query(predicted[rows, :2], list(range(1, count + 1)))
             weights = _tilted(tree.data[near] - predicted[rows, None, :2])
-            place[rows, : near.shape[1]] = own[near]
-            score[rows, : near.shape[1]] = weights - np.log(places.prior[own[near]])
+            place[rows, :count] = points[near]
+            score[rows, :count] = weights - np.log(self.places.prior[points[near]])
         return place, score
+
+    def _nearest_storey(self, codes: Floats) -> Ints:
+        storeys = np.array(list(self._trees))
+        gaps = codes[:, None] - _storey_codes(self.places)[storeys]
+        has_height = np.ptp(np.nan_to_num(self.places.floors)) > 0
+        first_building = 1 if has_height else 0
+        gaps[..., first_building:] *= 100  # the building is settled before the floor
+        return np.asarray(storeys[(gaps**2).sum(axis=2).argmin(axis=1)])
 
     @cached_property
     def _trees(self) -> dict[int, tuple[Ints, Any]]:
         """The points of each storey."""
-        places, points = self.places, np.flatnonzero(self.places.positioned)
+        places = self.places
+        points = np.flatnonzero(places.positioned)
         storeys = (points[rows] for rows in groups(factorize(places.storey[points])))
         return {int(places.storey[own[0]]): (own, KDTree(np.c_[places.x[own], places.y[own]])) for own in storeys}
+
+
+def _seeded(estimator: Any) -> Any:
+    """A copy in which every seed that was left open is 0."""
+    parameters = estimator.get_params()
+    open_seeds = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(open_seeds, 0))
 
 
 def _storey_codes(places: Places) -> Floats:
@@ -161,24 +177,43 @@ def _tilted(offsets: Floats, steps: int = 12) -> Floats:
     return np.asarray(weights)
 
 
-def _learns_rooms(survey: Scans, target: Target | None) -> bool:
-    if target is None and survey.has("room") and survey.positioned.any():
-        log.info("The baselines learn rooms, and put a position in its room's middle. Or --set target=positions.")
-    return target == "rooms" or (target is None and survey.has("room"))
-
-
 @dataclass(frozen=True, eq=False)
-class Forest(Scikit):
+class Baseline(Scikit):
+    """A usual estimator under a short name. It is a classifier of rooms or a regressor of positions."""
+
+    @staticmethod
+    @abstractmethod
+    def unfitted(target: Target, scans: int, **options: Any) -> Any:
+        """The estimator for this many training scans."""
+
     @classmethod
-    def fit(cls, survey: Scans, *, trees: int = 100, target: Target | None = None, unheard: float = UNHEARD) -> Self:  # type: ignore[override]
-        kind = RandomForestClassifier if _learns_rooms(survey, target) else RandomForestRegressor
-        return super().fit(survey, estimator=kind(trees, max_features="sqrt"), unheard=unheard)
+    def _fit(cls, survey: Scans, target: Target | None, unheard: float, **options: Any) -> Self:
+        if target is None and survey.has("room") and survey.positioned.any():
+            log.info("The baselines learn rooms, and put a position in its room's middle. Or --set target=positions.")
+        target = target or ("rooms" if survey.has("room") else "positions")
+        scans = len(survey) if target == "rooms" else int(survey.positioned.sum())
+        return super().fit(survey, estimator=cls.unfitted(target, scans, **options), unheard=unheard)
 
 
 @dataclass(frozen=True, eq=False)
-class FiveNearest(Scikit):
+class Forest(Baseline):
+    @classmethod
+    def fit(cls, survey: Scans, *, trees: int = TREES, target: Target | None = None, unheard: float = UNHEARD) -> Self:  # type: ignore[override]
+        return cls._fit(survey, target, unheard, trees=trees)
+
+    @staticmethod
+    def unfitted(target: Target, scans: int, **options: Any) -> Any:
+        kind = RandomForestClassifier if target == "rooms" else RandomForestRegressor
+        return kind(options.get("trees", TREES), max_features="sqrt", random_state=0)
+
+
+@dataclass(frozen=True, eq=False)
+class FiveNearest(Baseline):
     @classmethod
     def fit(cls, survey: Scans, *, target: Target | None = None, unheard: float = UNHEARD) -> Self:  # type: ignore[override]
-        rooms = _learns_rooms(survey, target)
-        kind, scans = (KNeighborsClassifier, len(survey)) if rooms else (KNeighborsRegressor, survey.positioned.sum())
-        return super().fit(survey, estimator=kind(int(min(5, scans)), weights="distance"), unheard=unheard)
+        return cls._fit(survey, target, unheard)
+
+    @staticmethod
+    def unfitted(target: Target, scans: int, **options: Any) -> Any:
+        kind = KNeighborsClassifier if target == "rooms" else KNeighborsRegressor
+        return kind(min(5, scans), weights="distance")

@@ -1,7 +1,8 @@
 """What a bench is run on: a folder, a survey, or a published data set with its usual split."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,11 +15,13 @@ from roomprint.core.scans import Scans
 from roomprint.formats.datasets import download
 from roomprint.formats.published import matlab_pair
 
+ROLES = ("survey", "test", "layout")
+
 
 class Case(NamedTuple):
     survey: Scans
     test: Scans | None
-    layout: Path | None
+    layout: Any  # as `evaluate` takes it
     files: dict[str, Any]  # by role
 
 
@@ -33,7 +36,8 @@ class Split(NamedTuple):
 def _library_ble(scans: Scans) -> tuple[Scans, Scans]:
     """As in the authors' example: campaign 2 against campaign 3 without its outermost points."""
     number = scans.session.astype(int)  # phone, power, campaign and point
-    campaign, outer = number // 1000 % 10, np.isin(number % 1000, (1, 17, 18, 34, 35, 51, 52, 68))
+    campaign = number // 1000 % 10
+    outer = np.isin(number % 1000, (1, 17, 18, 34, 35, 51, 52, 68))
     scans = scans.with_columns(device=number // 100_000, session=None)
     return scans.take(campaign == 2), scans.take((campaign == 3) & ~outer)
 
@@ -62,10 +66,58 @@ def _dead_emitters(test: Scans) -> Scans:
 CHANGES = {"+weak-phone": _weak_phone, "+dead-emitters": _dead_emitters}  # simulated, of the test scans
 
 
-def load(name: str, cache: Path | None = None, **reading: Any) -> Case:
+def named(sets: Any) -> dict[str, Any]:
+    """Each set under the name of its row. All are checked, so that a slip in the last costs no work on the others."""
+    if _is_name(sets):
+        sets = [sets]
+    if isinstance(sets, Mapping):
+        found = {str(name): source for name, source in sets.items()}
+    else:
+        in_memory = isinstance(sets, Scans) or hasattr(sets, "columns")
+        sources = [sets] if in_memory else list(sets)
+        if not all(map(_is_name, sources)):
+            raise RoomprintError('Scans in memory need a name. Give {"name": survey} or {"name": (survey, test)}.')
+        found = _by_short_name(list(map(str, sources)))
+    if not found:
+        raise RoomprintError("There is nothing to run on. Name a folder, a survey or a data set.")
+    for source in filter(_is_name, found.values()):
+        original = _unchanged(str(source))
+        if original not in SPLITS and not Path(original).exists():
+            raise RoomprintError(f"{source} is no file or folder, nor one of the data sets {', '.join(SPLITS)}.")
+    return found
+
+
+def _is_name(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _by_short_name(paths: Sequence[str]) -> dict[str, str]:
+    """Each is named by as few of its last parts as tell it from the others."""
+    by_parts = {Path(os.path.abspath(path)).parts: path for path in paths}  # noqa: PTH100 (links keep their names)
+    found = {}
+    for parts, path in by_parts.items():
+        others = by_parts.keys() - {parts}
+        depth = 1
+        while any(other[-depth:] == parts[-depth:] for other in others):
+            depth += 1
+        found["/".join(parts[-depth:])] = path
+    return found
+
+
+def load(source: Any, cache: Path | None = None, **reading: Any) -> Case:
+    """The scans of a set, as `bench` takes it: by name or path, or as `survey` or `(survey, test[, layout])`."""
+    if _is_name(source):
+        return _by_name(str(source), cache, reading)
+    parts = source if isinstance(source, tuple) else (source,)
+    if not 1 <= len(parts) <= len(ROLES):
+        raise RoomprintError("A data set is a survey, (survey, test) or (survey, test, layout).")
+    return _read(dict(zip(ROLES, parts, strict=False)), reading)
+
+
+def _by_name(name: str, cache: Path | None, reading: Mapping[str, Any]) -> Case:
     for suffix, change in CHANGES.items():
         if name.endswith(suffix):
-            case = load(name.removesuffix(suffix), cache, **reading)
+            case = _by_name(name.removesuffix(suffix), cache, reading)
             if case.test is None:
                 raise RoomprintError(f"{suffix} changes the test scans, and {name} has none. Give a folder with both.")
             return case._replace(test=change(case.test))
@@ -75,29 +127,34 @@ def load(name: str, cache: Path | None = None, **reading: Any) -> Case:
     if path.is_file() and path.suffix.lower() == ".mat":
         return Case(*matlab_pair(path), None, {"survey": path})
     files = files_of(name)
-    if not files["survey"]:
+    if "survey" not in files:
         raise RoomprintError("The folder has no survey file. Name its files like survey.csv and test.csv.")
-    test = formats.read(files["test"], **reading) if files["test"] else None
-    return Case(formats.read(files["survey"], **reading), test, next(iter(files["layout"]), None), files)
+    return _read(files, reading)
 
 
-def files_of(name: str) -> dict[str, list[Path]]:
+def _read(sources: dict[str, Any], reading: Mapping[str, Any]) -> Case:
+    survey = formats.read(sources["survey"], **reading)
+    test = None if sources.get("test") is None else formats.read(sources["test"], **reading)
+    return Case(survey, test, sources.get("layout"), sources)
+
+
+def files_of(name: str) -> dict[str, Path]:
     """Of a folder or a survey, by role."""
     path = Path(_unchanged(name))
-    files = {role: sorted(path.glob(f"{role}.*")) for role in ("survey", "test", "layout")}
-    if twice := next((paths for paths in files.values() if len(paths) > 1), None):
-        raise RoomprintError(f"{path} has both {twice[0].name} and {twice[1].name}. Keep one.")
-    return files if path.is_dir() else files | {"survey": [path]}
+    if not path.is_dir():
+        return {"survey": path}
+    files = {}
+    for role in ROLES:
+        found = sorted(path.glob(f"{role}.*"))
+        if len(found) > 1:
+            raise RoomprintError(f"{path} has both {found[0].name} and {found[1].name}. Keep one.")
+        if found:
+            files[role] = found[0]
+    return files
 
 
 def _unchanged(name: str) -> str:
     return re.sub(f"({'|'.join(map(re.escape, CHANGES))})+$", "", name)
-
-
-def check(name: str) -> None:
-    """So that a slip in the last name does not cost the work on the others."""
-    if _unchanged(name) not in SPLITS and not Path(_unchanged(name)).exists():
-        raise RoomprintError(f"{name} is no file or folder, nor one of the data sets {', '.join(SPLITS)}.")
 
 
 def _published(split: Split, cache: Path | None) -> Case:
@@ -106,4 +163,6 @@ def _published(split: Split, cache: Path | None) -> Case:
     if not all(files.values()):
         raise RoomprintError(f"{folder} lacks {split.survey} or {split.test}. Remove it, to download it again.")
     survey, test = (formats.read(paths, ignore=split.ignore) for paths in files.values())
-    return Case(*(split.divide(survey) if split.divide else (survey, test)), None, files)
+    if split.divide:
+        survey, test = split.divide(survey)
+    return Case(survey, test, None, files)

@@ -1,6 +1,8 @@
 """The charts of the report. Each function yields none, one or several, as the evaluation allows."""
 
+import math
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,19 +25,24 @@ from roomprint.reports.drawing import (
     RED,
     TRUTH,
     canvas,
+    draw_error_distribution,
     draw_picture,
     draw_plan,
     draw_rooms_over_time,
     legend_above,
     short,
 )
+from roomprint.reports.protocol import TEST_SCANS, TRACKED
 from roomprint.reports.results import Evaluation, Run
 
-MOST_ROOMS, MOST_STOREYS, MOST_EMITTERS, MOST_STEPS, MOST_LINES = 30, 16, 150, 400, 150
+MOST_ROOMS = 30
+MOST_STOREYS = 16
+MOST_EMITTERS = 150
 MOST_NAMED = 40  # emitters
+MOST_STEPS = 400  # of a walk
+MOST_LINES = 150  # from a true position to its answer
 SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 LONG_PAUSE = 600  # seconds
-TRACKED = ("replay", "live")
 DASHES = {"burst": "-.", "live": ":", "replay": "--"}
 
 
@@ -47,39 +54,34 @@ class Chart(NamedTuple):
 def error_distribution(evaluation: Evaluation) -> Iterator[Chart]:
     if not (runs := evaluation.having("mean")):
         return
-    figure, shares = canvas(4), np.linspace(0, 1, 501)
-    axes, methods = figure.subplots(), list(dict.fromkeys(run.method for run in runs))
-    curves = [np.nanquantile(run.errors["error"], shares) for run in runs]
-    lines = [
-        axes.plot(curve, shares, DASHES.get(run.mode, "-"), color=COLOURS[methods.index(run.method) % len(COLOURS)])[0]
-        for run, curve in zip(runs, curves, strict=True)
-    ]
+    methods = dict.fromkeys(run.method for run in runs)
+    colours = dict(zip(methods, cycle(COLOURS)))
+    figure = canvas(4)
+    axes = figure.subplots()
+    lines = draw_error_distribution(axes, [(run, colours[run.method], DASHES.get(run.mode, "-")) for run in runs])
     axes.legend(lines, [short(run.label) for run in runs], loc="lower right", ncols=1 + len(runs) // 13)
-    reach = max(1.0, *(1.25 * curve[475] for curve in curves))
-    axes.set(xlim=(0, reach), ylim=(0, 1.005), xlabel="error, m", ylabel="scans with at most this error")
-    axes.set_yticks([0, 0.25, 0.5, 0.75, 0.9, 1])
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid()
+    axes.set(xlabel="error, m", ylabel="scans with at most this error")
     yield Chart(figure, "The cumulative distribution of the error. Higher and further left is better.")
 
 
 def error_map(evaluation: Evaluation, pictures: Path) -> Iterator[Chart]:
     if not (runs := evaluation.having("mean")):
         return
-    run, test, survey = runs[0], evaluation.protocol.test, evaluation.protocol.survey
+    run = runs[0]
+    test, survey = evaluation.protocol.test, evaluation.protocol.survey
     storeys, surveyed = _storeys(test), _storeys(survey)
     busiest = sorted(storeys, key=lambda storey: -len(storeys[storey]))[:MOST_STOREYS]
-    shape = float(np.median([(np.ptp(test.y[rows]) + 2) / (np.ptp(test.x[rows]) + 2) for rows in storeys.values()]))
-    across = int(np.clip(round(np.sqrt(len(busiest) * shape) + 0.4), 1, min(len(busiest), 4)))
-    down = -(-len(busiest) // across)
-    figure = canvas(down * (np.clip(9.5 / across * shape, 1.6, 5) + 0.4) + 0.8)
+    shapes = [(np.ptp(test.y[rows]) + 2) / (np.ptp(test.x[rows]) + 2) for rows in storeys.values()]
+    down, across, height = _grid(len(busiest), float(np.median(shapes)))
+    figure = canvas(height)
     colours = ScalarMappable(Normalize(0, max(run.figures["p90"].value * 1.2, 0.1)), "YlOrRd")
     for number, (building, floor) in enumerate(sorted(busiest), 1):
-        axes, rows = figure.add_subplot(down, across, number), storeys[building, floor]
+        axes = figure.add_subplot(down, across, number)
+        rows = storeys[building, floor]
         axes.update_datalim(_extent(evaluation, building))
         known = surveyed.get((building, floor), rows[:0])
-        spots = np.unique(survey.x[known] + 1j * survey.y[known])
-        axes.scatter(spots.real, spots.imag, 4, TRUTH, linewidth=0, alpha=0.7, rasterized=True, zorder=2)
+        spots = np.unique(np.c_[survey.x[known], survey.y[known]], axis=0)
+        axes.scatter(spots[:, 0], spots[:, 1], 4, TRUTH, linewidth=0, alpha=0.7, rasterized=True, zorder=2)
         _draw_errors(axes, test, run, rows, colours, across)
         for plan in evaluation.layout.plans:
             if (plan.building, plan.floor) == (building, floor):
@@ -90,6 +92,14 @@ def error_map(evaluation: Evaluation, pictures: Path) -> Iterator[Chart]:
     bar.set_label("mean error at the point, m")
     caption = f"Where {run.label} errs. Lines lead from a sample of true positions to their answers. Grey: the survey."
     yield Chart(figure, caption + _cut(len(busiest), len(storeys), "floors with the most scans"))
+
+
+def _grid(panels: int, shape: float) -> tuple[int, int, float]:
+    """The rows, columns and height in inches for panels that are `shape` times as high as wide."""
+    across = int(np.clip(round(np.sqrt(panels * shape) + 0.4), 1, min(panels, 4)))
+    down = math.ceil(panels / across)
+    panel_height = float(np.clip(9.5 / across * shape, 1.6, 5))
+    return down, across, down * (panel_height + 0.4) + 0.8
 
 
 def _extent(evaluation: Evaluation, building: str) -> Floats:
@@ -103,11 +113,14 @@ def _extent(evaluation: Evaluation, building: str) -> Floats:
 def _draw_errors(axes: Axes, test: Scans, run: Run, rows: Ints, colours: ScalarMappable, across: int) -> None:
     point = factorize(test.x[rows], test.y[rows])
     error = np.bincount(point, run.errors["error"][rows]) / np.bincount(point)
-    spots, size = rows[first_rows(point)][np.argsort(error)], np.clip(12_000 / len(error), 10, 44) / across**0.7
+    spots = rows[first_rows(point)][np.argsort(error)]  # the worst are drawn last, on top
+    size = np.clip(12_000 / len(error), 10, 44) / across**0.7
     dots = axes.scatter(test.x[spots], test.y[spots], size, colours.to_rgba(np.sort(error)), zorder=3)
     dots.set(edgecolor=MUTED, linewidth=0.3, rasterized=len(spots) > 300)
-    some = rows[:: -(-len(rows) * across // MOST_LINES)]
-    ends = np.array([[test.x[some], test.y[some]], [run.fixes.x[some], run.fixes.y[some]]]).transpose(2, 0, 1)
+    some = rows[:: math.ceil(len(rows) * across / MOST_LINES)]
+    true = np.c_[test.x[some], test.y[some]]
+    answered = np.c_[run.fixes.x[some], run.fixes.y[some]]
+    ends = np.stack([true, answered], axis=1)
     axes.add_collection(LineCollection(list(ends), color=MUTED, linewidth=0.6, alpha=0.7), autolim=False)
 
 
@@ -141,12 +154,13 @@ def confusion_matrix(evaluation: Evaluation) -> Iterator[Chart]:
 def walk_over_time(evaluation: Evaluation) -> Iterator[Chart]:
     if not evaluation.protocol.walked and not any(run.mode in TRACKED for run in evaluation.runs):
         return
-    test, rows = evaluation.protocol.test, _liveliest_stretch(evaluation)
+    test = evaluation.protocol.test
+    rows = _liveliest_stretch(evaluation)
     timed = test.given("time")[rows].all()
     seconds = test.time[rows] - test.time[rows[0]] if timed else np.arange(len(rows)) * 60.0
     for name, draw, what in (("accuracy", _rooms_over_time, "Rooms"), ("mean", _position_over_time, "Positions")):
         if runs := evaluation.having(name):
-            run = next((run for mode in TRACKED for run in runs if run.mode == mode), runs[0])
+            run = next((run for mode in reversed(TRACKED) for run in runs if run.mode == mode), runs[0])
             figure = draw(test, run, rows, seconds)
             figure.axes[-1].set_xlabel("minutes" if timed else "scan, in the order of the rows")
             yield Chart(figure, f"{what} in the stretch of {len(rows)} scans with the most movement.")
@@ -154,7 +168,8 @@ def walk_over_time(evaluation: Evaluation) -> Iterator[Chart]:
 
 def _liveliest_stretch(evaluation: Evaluation) -> Ints:
     """Rows of one walk, without a long pause, in which the truth changes most often."""
-    (order, start), (moved, seconds, _) = evaluation.protocol.test.walks(), evaluation.protocol.steps
+    order, start = evaluation.protocol.test.walks()
+    moved, seconds, _ = evaluation.protocol.steps
     fresh = seconds > LONG_PAUSE
     fresh[start[:-1]] = True
     walk = np.cumsum(fresh)
@@ -173,7 +188,8 @@ def _rooms_over_time(test: Scans, run: Run, rows: Ints, seconds: Floats) -> Figu
 def _position_over_time(test: Scans, run: Run, rows: Ints, seconds: Floats) -> Figure:
     floors = np.unique([test.floor[rows], run.fixes.floor[rows]]) if "floor" in run.figures else ()
     names = ["x", "y", "floor"] if len(floors) > 1 else ["x", "y"]
-    figure, minutes = canvas(1.3 * len(names) + 2), seconds / 60
+    figure = canvas(1.3 * len(names) + 2)
+    minutes = seconds / 60
     *panels, last = figure.subplots(len(names) + 1, sharex=True)
     for axes, name in zip(panels, names, strict=True):
         axes.plot(minutes, getattr(test, name)[rows], color=TRUTH, linewidth=4, alpha=0.6, label="true")
@@ -193,13 +209,12 @@ def _position_over_time(test: Scans, run: Run, rows: Ints, seconds: Floats) -> F
 def emitter_coverage(evaluation: Evaluation) -> Iterator[Chart]:
     survey, test = evaluation.protocol.survey, evaluation.protocol.test
     parts = _parts(survey) or {"all scans": np.arange(len(survey))}  # of everyday use, beside a layout
-    shown = dict(list(parts.items())[:: -(-len(parts) // MOST_ROOMS)])
+    shown = dict(list(parts.items())[:: math.ceil(len(parts) / MOST_ROOMS)])
     count = len(survey.emitters)
     share = np.array([np.bincount(survey.readings.take(r).emitter, minlength=count) / len(r) for r in shown.values()])
     if not share.any():
         return
-    common = np.argsort(-share.sum(axis=0), kind="stable")[: min(MOST_EMITTERS, share.any(axis=0).sum())]
-    common = common[np.argsort(np.arange(len(share)) @ share[:, common] / share.sum(axis=0)[common], kind="stable")]
+    common = _common_emitters(share)
     named = [short(survey.emitters[emitter]) for emitter in common] if len(common) <= MOST_NAMED else []
     figure = canvas(1.3 + 0.18 * len(shown) + 0.05 * max(map(len, named), default=0))
     axes = figure.subplots()
@@ -209,14 +224,22 @@ def emitter_coverage(evaluation: Evaluation) -> Iterator[Chart]:
     axes.set_xlabel("emitters, in order of where they are heard")
     figure.colorbar(image, format=PercentFormatter(1), label="scans that hear it", pad=0.015, fraction=0.03)
     caption = "Which emitters the survey hears where."
-    cuts = _cut(len(common), count, "emitters that are heard most") + _cut(
-        len(shown), len(parts), "rows, evenly chosen"
-    )
-    yield Chart(figure, caption + cuts)
+    caption += _cut(len(common), count, "emitters that are heard most")
+    caption += _cut(len(shown), len(parts), "rows, evenly chosen")
+    yield Chart(figure, caption)
 
     figure = canvas(2.4)
-    _draw_heard(figure.subplots(), survey, test if evaluation.protocol.held_out == "test scans" else None)
+    _draw_heard(figure.subplots(), survey, test if evaluation.protocol.held_out == TEST_SCANS else None)
     yield Chart(figure, "How many of the survey's emitters a scan hears. Scans that hear few are the hardest to place.")
+
+
+def _common_emitters(share: Floats) -> Ints:
+    """Those that are heard most, ordered by the mean row in which they are heard, so that they form a diagonal."""
+    total = share.sum(axis=0)
+    count = min(MOST_EMITTERS, int(np.count_nonzero(total)))
+    common = np.argsort(-total, kind="stable")[:count]
+    mean_row = np.arange(len(share)) @ share[:, common] / total[common]
+    return common[np.argsort(mean_row, kind="stable")]
 
 
 def _draw_heard(axes: Axes, survey: Scans, test: Scans | None) -> None:
@@ -242,10 +265,12 @@ def _parts(survey: Scans) -> dict[str, Ints]:
     if survey.has("room"):
         rooms = {survey.room[rows[0]]: rows for rows in groups(factorize(survey.room))}
         return {room: rooms[room] for room in sorted(rooms) if room}
-    parts, storeys = {}, _storeys(survey)
+    parts = {}
+    storeys = _storeys(survey)
     for storey, rows in sorted(storeys.items()):
         axis = "x" if np.ptp(survey.x[rows]) >= np.ptp(survey.y[rows]) else "y"
-        along, name = getattr(survey, axis), _storey_name(*storey) if len(storeys) > 1 else ""
+        along = getattr(survey, axis)
+        name = _storey_name(*storey) if len(storeys) > 1 else ""
         slices = np.array_split(rows[np.argsort(along[rows])], min(len(rows), max(1, 16 // len(storeys))))
         for part in slices:
             where = f"{axis} ≈ {np.median(along[part]):.0f}" if len(slices) > 1 else ""

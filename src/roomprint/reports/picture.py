@@ -18,7 +18,7 @@ from roomprint.reports.drawing import (
     styled,
 )
 from roomprint.reports.results import Run
-from roomprint.reports.summary import shown
+from roomprint.reports.tables import shown
 from roomprint.simulation import Building
 
 DOOR = 1.1  # metres

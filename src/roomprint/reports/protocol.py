@@ -12,14 +12,18 @@ from roomprint.core.scans import UNMISTAKABLE, Scans
 from roomprint.validation import splits
 from roomprint.validation.trajectories import stop_and_go
 
+TEST_SCANS = "test scans"
 STOP_AND_GO = "stop-and-go"
 SPLITS = (*splits.SPLITS, STOP_AND_GO)
-MODES = ("alone", "burst", "live", "replay")
-WALKING_GAP, FASTEST = 30.0, 4.0  # seconds between the scans of a walk, and metres a second
-ENOUGH_MOVES, WALKED_SHARE = 3, 0.7
+TRACKED = ("live", "replay")
+MODES = ("alone", "burst", *TRACKED)
+WALKING_GAP = 30.0  # the most seconds between the scans of a walk
+FASTEST = 4.0  # metres a second, on foot
+ENOUGH_MOVES, WALKED_SHARE = 3, 0.7  # a walk has so many moves on foot, and that share of all its moves
+REPEATED_SHARE = 0.1  # of the test scans, above which the figures are optimistic
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Protocol:
     """Fold `k` trains on the survey's scans outside fold `k`, and answers the test scans inside it."""
 
@@ -27,8 +31,11 @@ class Protocol:
     survey_fold: Ints  # -1 for a scan that is only trained on
     test: Scans  # with their labels
     test_fold: Ints
-    held_out: str  # as in a Holdout, or "test scans" or "stop-and-go"
+    held_out: str  # as in a Holdout, or TEST_SCANS or STOP_AND_GO
     optimistic: bool
+
+    def __repr__(self) -> str:
+        return f"<Protocol: {len(self.survey):,} survey scans, {len(self.test):,} tested, holding out {self.held_out}>"
 
     @property
     def folds(self) -> int:
@@ -42,14 +49,15 @@ class Protocol:
         """Tracking is scored only on real walks: on stays in one room it would look perfect."""
         if self.held_out == STOP_AND_GO:
             return ("alone", "replay")
-        whole_walks = self.held_out in ("test scans", "sessions", "days", "devices")
+        whole_walks = self.held_out in (TEST_SCANS, *splits.VISITS)
         return ("alone", "live", "replay") if whole_walks and self.walked else ("alone",)
 
     @cached_property
     def walked(self) -> bool:
         """Whether the test scans were taken on the move, rather than at one spot after another."""
         moved, seconds, metres = self.steps
-        on_foot = moved & (seconds <= WALKING_GAP) & ~(metres > FASTEST * np.maximum(seconds, 1))
+        too_fast = metres > FASTEST * np.maximum(seconds, 1)  # false without positions
+        on_foot = moved & (seconds <= WALKING_GAP) & ~too_fast
         return bool(on_foot.sum() >= max(ENOUGH_MOVES, WALKED_SHARE * moved.sum()))
 
     @cached_property
@@ -61,11 +69,14 @@ class Protocol:
         order, start = test.walks()
         follows = np.ones(len(test), bool)
         follows[start[:-1]] = False
-        seconds, east, north = (
-            np.where(follows, np.diff(column[order], prepend=np.nan), np.nan) for column in (test.time, test.x, test.y)
-        )
-        metres, room = np.hypot(east, north), test.room[order]
-        return follows & (room != np.roll(room, 1) if test.has("room") else metres > 0), seconds, metres
+
+        def change(column: Floats) -> Floats:
+            return np.where(follows, np.diff(column[order], prepend=np.nan), np.nan)
+
+        metres = np.hypot(change(test.x), change(test.y))
+        room = test.room[order]
+        moved = room != np.roll(room, 1) if test.has("room") else metres > 0
+        return follows & moved, change(test.time), metres
 
 
 def with_test(survey: Scans, test: Scans, layout: Layout) -> Protocol:
@@ -73,10 +84,17 @@ def with_test(survey: Scans, test: Scans, layout: Layout) -> Protocol:
     positions = survey.positioned.any() or any(emitter.x is not None for emitter in layout.emitters)
     if not (rooms and test.has("room")) and not (positions and test.positioned.any()):
         raise RoomprintError("There is nothing to score: the survey and the test scans both need rooms, or x and y.")
+    never_tested = np.full(len(survey), -1)
+    one_fold = np.zeros(len(test), int)
+    return Protocol(survey, never_tested, test, one_fold, TEST_SCANS, optimistic=_repeats(survey, test))
+
+
+def _repeats(survey: Scans, test: Scans) -> bool:
+    """Whether many test scans are also in the survey."""
+    signatures = Scans.concat([survey, test]).readings.signatures()
+    surveyed, tested = np.split(signatures, [len(survey)])
     distinctive = test.readings.heard >= UNMISTAKABLE
-    survey_part, test_part = np.split(Scans.concat([survey, test]).readings.signatures(), [len(survey)])
-    repeated = bool((np.isin(test_part, survey_part) & distinctive).mean() > 0.1)
-    return Protocol(survey, np.full(len(survey), -1), test, np.zeros(len(test), int), "test scans", repeated)
+    return bool(np.mean(np.isin(tested, surveyed) & distinctive) > REPEATED_SHARE)
 
 
 def from_survey(survey: Scans, split: str, folds: int, layout: Layout) -> Protocol:
@@ -89,7 +107,8 @@ def from_survey(survey: Scans, split: str, folds: int, layout: Layout) -> Protoc
         raise RoomprintError("The survey has too few distinct scans to hold any out. Survey more, or give --test.")
     if split == STOP_AND_GO:
         _, walks = stop_and_go(survey.take((held.fold == 0) & survey.labelled), layout.doors)
-        return Protocol(survey, np.where(held.fold == 0, 0, -1), walks, np.zeros(len(walks), int), split, True)
+        first_fold = np.where(held.fold == 0, 0, -1)
+        return Protocol(survey, first_fold, walks, np.zeros(len(walks), int), split, optimistic=True)
     # Unlabelled scans of a held-out visit go with it, and all others are trained on in every fold.
     tested = (held.fold >= 0) & np.isin(held.group, held.group[survey.labelled])
     fold = np.where(tested, held.fold, -1)

@@ -3,8 +3,8 @@
 import hashlib
 import platform
 from collections.abc import Iterator, Mapping
-from functools import reduce
 from importlib.metadata import version
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,7 +47,7 @@ def _digest(path: Path) -> str:
 
 def tuned(model: Model) -> dict[str, Any]:
     """The method's choices, as held-out scans or the user's options left them, and the temperature of its scores."""
-    chosen = {path: reduce(getattr, path.split("."), model.method) for path in model.method.choices()}
+    chosen = {path: attrgetter(path)(model.method) for path in model.method.choices()}
     return plain(chosen | {"temperature": model.locator.alone.temperature})
 
 
@@ -57,7 +57,10 @@ def plain(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist"):
+        value = value.tolist()
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
-    return value if value is None or isinstance(value, bool | int | float | str) else " ".join(repr(value).split())
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    return " ".join(repr(value).split())

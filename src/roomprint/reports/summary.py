@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from textwrap import fill
-from typing import Any, NamedTuple
+from typing import Any
 
-from rich.cells import cell_len
-
-from roomprint.reports.protocol import STOP_AND_GO
+from roomprint.reports.protocol import STOP_AND_GO, TEST_SCANS
 from roomprint.reports.provenance import versions
 from roomprint.reports.results import Estimate, Evaluation, Run
-from roomprint.validation.metrics import FEWEST_GROUPS, IPIN_BUILDING, IPIN_FLOOR, METRICS
+from roomprint.reports.tables import Table, aligned, bare, printable, shown
+from roomprint.validation.metrics import FEWEST_GROUPS, IPIN_BUILDING, IPIN_FLOOR, METRICS, Pair
 
 HARD_SHARE, HARD_SCANS = 0.25, 3  # of two rooms' scans that are given the other, for them to be hard to tell apart
 MOST_PAIRS, MOST_ROOMS = 5, 40
@@ -22,30 +21,13 @@ _HELD_OUT = {
 }
 _SAME_VISIT = "the tested scans come from the same visits as the training scans"
 _MODES = {
-    "burst": "burst: each session is located as one",
-    "live": "live: tracked without later scans",
-    "replay": "replay: tracked with the whole walk",
+    "burst": "Burst: each session is located as one.",
+    "live": "Live: tracked without later scans.",
+    "replay": "Replay: tracked with the whole walk.",
 }
 
-
-class Table(NamedTuple):
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    caption: str = ""
-
-
-def printable(name: str) -> str:
-    """A name without the control characters that would steer a terminal or break a picture."""
-    return "".join("\ufffd" if c < " " or "\x7f" <= c < "\xa0" or c in "\ufffe\uffff" else c for c in name)
-
-
-def shown(name: str, value: float, sign: str = "") -> str:
-    return f"{100 * value:{sign}.1f}%" if METRICS[name].unit == "%" else f"{value:{sign}.2f} m"
-
-
-def _bare(name: str, value: float, sign: str = "") -> str:
-    return shown(name, value, sign).rstrip("% m")
+# The page's template and the demo take all that they show from here.
+__all__ = ["Table", "aligned", "comparisons", "key", "records", "room_tables", "shown", "span", "text"]
 
 
 def _cell(name: str, run: Run) -> str:
@@ -54,13 +36,14 @@ def _cell(name: str, run: Run) -> str:
 
 
 def span(name: str, estimate: Estimate, sign: str = "") -> str:
-    return " to ".join(_bare(name, end, sign) for end in estimate.interval or ())
+    return " to ".join(bare(name, end, sign) for end in estimate.interval or ())
 
 
 def method_sentence(evaluation: Evaluation) -> str:
-    protocol, scored = evaluation.protocol, f"{evaluation.scored:,}"
+    protocol = evaluation.protocol
+    scored = f"{evaluation.scored:,}"
     survey = f"{len(protocol.survey):,} survey scans"
-    if protocol.held_out == "test scans":
+    if protocol.held_out == TEST_SCANS:
         return f"Trained on {survey}, and scored on {scored} test scans."
     if protocol.held_out == STOP_AND_GO:
         return f"Held out scans at random from {survey}, and scored {scored} in stop-and-go trajectories."
@@ -71,7 +54,7 @@ def method_sentence(evaluation: Evaluation) -> str:
 def warning(evaluation: Evaluation) -> str:
     if not evaluation.protocol.optimistic:
         return ""
-    if evaluation.protocol.held_out == "test scans":
+    if evaluation.protocol.held_out == TEST_SCANS:
         return "These figures are optimistic: many test scans are also in the survey. Test on scans of another visit."
     return f"These figures are optimistic: {_SAME_VISIT}. Scans from another day would tell more."
 
@@ -93,12 +76,13 @@ def comparisons(evaluation: Evaluation) -> Iterator[Table]:
 
 
 def key(evaluation: Evaluation) -> str:
+    """How to read the tables."""
     modes = dict.fromkeys(_MODES[run.mode] for run in evaluation.runs if run.mode in _MODES)
     resampled = f"Intervals resample {evaluation.groups:,} {evaluation.resampled}."
     if evaluation.groups < FEWEST_GROUPS:
         resampled = "There are too few distinct scans for intervals."
     unknown = "A scan called unknown is scored by its best guess."
-    return " ".join([resampled, unknown, *(f"{mode[0].upper()}{mode[1:]}." for mode in modes)])
+    return " ".join([resampled, unknown, *modes])
 
 
 def _comparison(title: str, runs: Sequence[Run], names: Sequence[str], caption: str) -> Table:
@@ -108,7 +92,7 @@ def _comparison(title: str, runs: Sequence[Run], names: Sequence[str], caption: 
     columns["95% interval"] = [span(main, run.figures[main]) for run in runs]
     if len(runs) > 1:
         changes = [run.differences[main] for run in runs[1:]]
-        cells = (f"{_bare(main, d.value, '+')} ({span(main, d, '+') or '?'})" for d in changes)
+        cells = (f"{bare(main, d.value, '+')} ({span(main, d, '+') or '?'})" for d in changes)
         columns[f"against {runs[0].label}"] = ["", *cells]
     for name in others:
         columns[METRICS[name].title] = [_cell(name, run) for run in runs]
@@ -116,32 +100,34 @@ def _comparison(title: str, runs: Sequence[Run], names: Sequence[str], caption: 
 
 
 def room_tables(evaluation: Evaluation) -> Iterator[Table]:
-    """The most confused pairs, and the accuracy in each room."""
+    """The accuracy in each room, and the pairs that the first run confuses most."""
     confusions = {run.label: run.confusion for run in evaluation.runs if run.confusion}
     if not confusions:
         return
     label, first = next(iter(confusions.items()))
-    rooms = sorted(first.accuracy, key=lambda room: (first.accuracy[room], -first.scans[room]))
+    worst_first = sorted(first.accuracy, key=lambda room: (first.accuracy[room], -first.scans[room]))
+    rows = []
+    for room in worst_first[:MOST_ROOMS]:
+        shares = [shown("accuracy", confusion.accuracy[room]) for confusion in confusions.values()]
+        rows.append([room, f"{first.scans[room]:,}", *shares])
+    cut = f"The worst {MOST_ROOMS} of {len(worst_first):,} rooms; --json lists all."
     yield Table(
-        "Right room, by room",
-        ["room", "scans", *confusions],
-        [
-            [room, f"{first.scans[room]:,}", *(shown("accuracy", c.accuracy[room]) for c in confusions.values())]
-            for room in rooms[:MOST_ROOMS]
-        ],
-        f"The worst {MOST_ROOMS} of {len(rooms):,} rooms; --json lists all." if len(rooms) > MOST_ROOMS else "",
+        "Right room, by room", ["room", "scans", *confusions], rows, cut if len(rows) < len(worst_first) else ""
     )
-    if pairs := sorted(first.pairs()[:MOST_PAIRS], key=lambda pair: -pair.mistaken / pair.scans):
-        rows = [
-            [
-                " and ".join(names),
-                f"{mistaken:,} of {scans:,}",
-                shown("accuracy", mistaken / scans),
-                "hard to tell apart" if mistaken >= max(HARD_SHARE * scans, HARD_SCANS) else "",
-            ]
-            for names, mistaken, scans in pairs
-        ]
-        yield Table(f"Most confused by {label}", ["rooms", "scans mistaken", "share", ""], rows)
+
+    pairs = sorted(first.pairs()[:MOST_PAIRS], key=lambda pair: -pair.mistaken / pair.scans)
+    if pairs:
+        yield Table(f"Most confused by {label}", ["rooms", "scans mistaken", "share", ""], list(map(_pair_row, pairs)))
+
+
+def _pair_row(pair: Pair) -> list[str]:
+    hard = pair.mistaken >= max(HARD_SHARE * pair.scans, HARD_SCANS)
+    return [
+        " and ".join(pair.rooms),
+        f"{pair.mistaken:,} of {pair.scans:,}",
+        shown("accuracy", pair.mistaken / pair.scans),
+        "hard to tell apart" if hard else "",
+    ]
 
 
 def records(evaluation: Evaluation) -> Iterator[Table]:
@@ -167,18 +153,12 @@ def records(evaluation: Evaluation) -> Iterator[Table]:
 
 
 def text(evaluation: Evaluation) -> str:
-    opening = filter(None, (method_sentence(evaluation), warning(evaluation), *evaluation.notes))
-    parts = ["\n".join(map(printable, opening)), *map(aligned, comparisons(evaluation)), fill(key(evaluation), 100)]
-    made = f"Made by roomprint {versions()['roomprint']}. --json and --report record options, files and timings."
-    return "\n\n".join([*parts, *map(aligned, room_tables(evaluation)), made])
-
-
-def aligned(table: Table) -> str:
-    """Names to the left and figures to the right, never wrapped or cut."""
-    cells = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    lines = [printable(table.title)]
-    for name, *figures in cells:
-        padded = (" " * (width - cell_len(cell)) + cell for cell, width in zip(figures, widths[1:], strict=True))
-        lines.append("  ".join(["", name + " " * (widths[0] - cell_len(name)), *padded]).rstrip())
-    return "\n".join([*lines, f"  {table.caption}"] if table.caption else lines)
+    opening = [method_sentence(evaluation), warning(evaluation), *evaluation.notes]
+    parts = [
+        "\n".join(printable(sentence) for sentence in opening if sentence),
+        *map(aligned, comparisons(evaluation)),
+        fill(key(evaluation), 100),
+        *map(aligned, room_tables(evaluation)),
+        f"Made by roomprint {versions()['roomprint']}. --json and --report record options, files and timings.",
+    ]
+    return "\n\n".join(parts)
