@@ -23,4 +23,4 @@ class Occupancy(SubjectEntity, BinarySensorEntity):
 
     @property
     def extra_state_attributes(self) -> dict[str, Any]:
-        return self.subject["attributes"]
+        return self.subject["attributes"] | {"room": self.subject["name"]}

@@ -32,7 +32,7 @@ class Client:
     async def ask(self, method: str, path: str, body: object = None) -> Any:
         """A path is within the site unless it begins with a slash."""
         async with self._reply(method, path, body) as reply:
-            return json_loads(await reply.read())
+            return json_loads(await reply.read() or "null")
 
     async def stream(self, path: str) -> AsyncIterator[Any]:
         async with self._reply("GET", path) as reply:
@@ -60,6 +60,6 @@ class Client:
 
 async def _failure(reply: ClientResponse) -> Failure:
     with suppress(ClientError, LookupError, TypeError, ValueError):
-        kind = BadKey if reply.status in (401, 403) else Refused if reply.status in (404, 413, 422) else Failure
+        kind = BadKey if reply.status in (401, 403) else Refused if reply.status in (404, 412, 413, 422) else Failure
         return kind((await reply.json())["detail"])
     return Failure(f"The roomprint server answered with status {reply.status}.")

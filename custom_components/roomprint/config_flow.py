@@ -1,59 +1,25 @@
-"""Finding the server, and choosing the devices to follow."""
+"""Finding the server, and choosing the devices and the sensors."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import probatio
 from homeassistant.config_entries import SOURCE_REAUTH, ConfigEntry, ConfigFlow, ConfigFlowResult, OptionsFlow
-from homeassistant.const import CONF_API_KEY, CONF_DEVICES, CONF_URL
-from homeassistant.core import HomeAssistant, callback
+from homeassistant.const import CONF_API_KEY, CONF_URL
+from homeassistant.core import callback
 from homeassistant.helpers import selector
 from homeassistant.helpers.service_info.hassio import HassioServiceInfo
 from homeassistant.helpers.service_info.zeroconf import ZeroconfServiceInfo
 from yarl import URL
 
+from .choices import Choices
 from .client import BadKey, Client, Failure, Refused
-from .const import DOMAIN
-from .tags import nearby, phones
+from .const import CONF_ADD_ON, DOMAIN
 
 USUAL_WINDOW, QUICK_WINDOW = 5, 2  # seconds between a device's scans; a light should not wait for the usual
 
 _SECRET = selector.TextSelector(selector.TextSelectorConfig(type=selector.TextSelectorType.PASSWORD))
 _SERVER = probatio.Schema({probatio.Required(CONF_URL): str, probatio.Required(CONF_API_KEY): _SECRET})
-
-
-class Choice:
-    """The devices that can be followed: the enrolled ones, those of Private BLE Device, and the loudest others."""
-
-    def __init__(self, hass: HomeAssistant, client: Client) -> None:
-        self._hass, self._client = hass, client
-        self._enrolled: set[str] = set()
-        self._titles: dict[str, str | None] = {}  # of those that the server does not know
-
-    async def form(self, with_phones: bool) -> probatio.Schema:
-        devices = [s for s in await self._client.ask("GET", "presence") if s["kind"] == "device"]
-        labels = {device["name"]: device["title"] for device in devices if device["tags"]}
-        self._enrolled, taken = set(labels), frozenset(tag for device in devices for tag in device["tags"])
-        own = {phone.tag: phone.title for phone in phones(self._hass) if phone.tag not in taken}
-        others = [near for near in nearby(self._hass, taken) if near.tag not in own]
-        labels |= own | {near.tag: f"{near.title or ''} {near.tag}, {near.rssi} dBm".strip() for near in others}
-        self._titles = own | {near.tag: near.title for near in others}
-        for device in devices:
-            self._titles.pop(device["name"], None)
-        options = [selector.SelectOptionDict(value=tag, label=label) for tag, label in labels.items()]
-        chosen = {"suggested_value": [*self._enrolled, *(own if with_phones else ())]}
-        field = selector.SelectSelector(
-            selector.SelectSelectorConfig(options=options, multiple=True, custom_value=True)
-        )
-        return probatio.Schema({probatio.Optional(CONF_DEVICES, description=chosen): field})
-
-    async def save(self, answers: dict[str, Any]) -> None:
-        chosen = set(answers.get(CONF_DEVICES, ()))
-        changes = [
-            {"name": tag, "enrolled": tag in chosen} | ({"title": title} if (title := self._titles.get(tag)) else {})
-            for tag in chosen ^ self._enrolled
-        ]
-        await self._client.ask("PATCH", "devices", changes)
 
 
 class RoomprintFlow(ConfigFlow, domain=DOMAIN):
@@ -64,7 +30,7 @@ class RoomprintFlow(ConfigFlow, domain=DOMAIN):
     @staticmethod
     @callback
     def async_get_options_flow(config_entry: ConfigEntry) -> OptionsFlow:
-        return DevicesFlow()
+        return ChoicesFlow()
 
     async def async_step_user(self, user_input: dict[str, Any] | None = None) -> ConfigFlowResult:
         error = await self._connect(user_input) if user_input else None
@@ -89,6 +55,7 @@ class RoomprintFlow(ConfigFlow, domain=DOMAIN):
         config = discovery_info.config
         if error := await self._connect({CONF_URL: config["url"], CONF_API_KEY: config["key"]}):
             return self.async_abort(reason=error)
+        self._data[CONF_ADD_ON] = discovery_info.slug
         self._abort_if_unique_id_configured(updates=self._data)
         return await self.async_step_devices()
 
@@ -96,14 +63,15 @@ class RoomprintFlow(ConfigFlow, domain=DOMAIN):
         client = Client(self.hass, self._data[CONF_URL], self._data[CONF_API_KEY])
         try:
             if user_input is None:
-                self._choice = Choice(self.hass, client)
-                return self.async_show_form(step_id="devices", data_schema=await self._choice.form(with_phones=True))
-            await self._choice.save(user_input)
+                self._choices = Choices(self.hass, client)
+                form = await self._choices.form({}, with_phones=True)
+                return self.async_show_form(step_id="devices", data_schema=form)
+            options = await self._choices.save(user_input)
             if (await client.ask("GET", ""))["settings"]["window_seconds"] == USUAL_WINDOW:
                 await client.ask("PATCH", "settings", {"window_seconds": QUICK_WINDOW})
         except Failure as error:
             return self.async_abort(reason="failed", description_placeholders={"problem": str(error)})
-        return self.async_create_entry(title=self._site, data=self._data)
+        return self.async_create_entry(title=self._site, data=self._data, options=options)
 
     async def async_step_reauth(self, entry_data: Mapping[str, Any]) -> ConfigFlowResult:
         return await self.async_step_reconfigure()
@@ -145,16 +113,15 @@ class RoomprintFlow(ConfigFlow, domain=DOMAIN):
         return None
 
 
-class DevicesFlow(OptionsFlow):
-    """The choice is kept on the server, where the page can change it too."""
-
+class ChoicesFlow(OptionsFlow):
     async def async_step_init(self, user_input: dict[str, Any] | None = None) -> ConfigFlowResult:
+        entry = self.config_entry
         try:
             if user_input is None:
-                data = self.config_entry.data
-                self._choice = Choice(self.hass, Client(self.hass, data[CONF_URL], data[CONF_API_KEY]))
-                return self.async_show_form(step_id="init", data_schema=await self._choice.form(with_phones=False))
-            await self._choice.save(user_input)
+                self._choices = Choices(self.hass, Client(self.hass, entry.data[CONF_URL], entry.data[CONF_API_KEY]))
+                form = await self._choices.form(entry.options, with_phones=False)
+                return self.async_show_form(step_id="init", data_schema=form)
+            options = await self._choices.save(user_input)
         except Failure as error:
             return self.async_abort(reason="failed", description_placeholders={"problem": str(error)})
-        return self.async_create_entry(data={})
+        return self.async_create_entry(data=options)

@@ -6,7 +6,7 @@ from typing import Any
 from homeassistant.core import HomeAssistant
 
 from .client import Failure
-from .forwarding import describe_scanners
+from .detections import offered_sensors
 from .site import SiteEntry
 from .tags import phones
 
@@ -27,8 +27,8 @@ async def async_get_config_entry_diagnostics(hass: HomeAssistant, entry: SiteEnt
             Counter(subject["attributes"]["status"] for subject in subjects if subject["kind"] == "device")
         ),
         "private_ble_devices": [{"enrolled": phone.tag in site.tags} for phone in phones(hass)],
+        "motion_sensors": len(offered_sensors(hass)),
         "scanners": [
-            {"online": about["online"], "has_area": bool(about.get("area"))}
-            for about in describe_scanners(hass).values()
+            {"online": scanner.online, "has_area": bool(scanner.area_id)} for scanner in site.scanners.all.values()
         ],
     }

@@ -15,12 +15,18 @@ from .site import Site, SiteEntry
 class SubjectEntity(Entity):
     _attr_has_entity_name = True
     _attr_should_poll = False
+    _id_suffix = ""  # tells a subject's entities of one platform apart
 
-    def __init__(self, site: Site, id: str) -> None:
-        self.site, self.subject = site, site.subjects[id]
-        self._attr_unique_id = self._id = id
+    def __init__(self, site: Site, key: str) -> None:
+        self.site = site
+        self.subject = site.subjects[key]
+        self._key = key
+        self._attr_unique_id = key + self._id_suffix
         self._attr_device_info = DeviceInfo(
-            identifiers={(DOMAIN, id)}, name=self.subject["title"], model=self.subject["kind"].capitalize()
+            identifiers={(DOMAIN, key)},
+            name=self.subject["title"],
+            model=self.subject["kind"].capitalize(),
+            configuration_url=site.page,
         )
 
     @property
@@ -28,12 +34,12 @@ class SubjectEntity(Entity):
         return self.site.connected
 
     async def async_added_to_hass(self) -> None:
-        self.subject = self.site.subjects.get(self._id, self.subject)
-        self.async_on_remove(async_dispatcher_connect(self.hass, self._id, self._update))
+        self.subject = self.site.subjects.get(self._key, self.subject)
+        self.async_on_remove(async_dispatcher_connect(self.hass, self._key, self._update))
 
     @callback
     def _update(self) -> None:
-        self.subject = self.site.subjects[self._id]
+        self.subject = self.site.subjects[self._key]
         self.async_write_ha_state()
 
 
@@ -42,4 +48,9 @@ def add_for_each(
 ) -> None:
     """Give every subject of these kinds an entity, as it appears."""
     site = entry.runtime_data
-    site.on_new.append(lambda id: add([make(site, id)]) if site.subjects[id]["kind"] in kinds else None)
+
+    def add_if_fitting(key: str) -> None:
+        if site.subjects[key]["kind"] in kinds:
+            add([make(site, key)])
+
+    site.on_new.append(add_if_fitting)

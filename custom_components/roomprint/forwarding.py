@@ -7,44 +7,41 @@ from typing import Any
 
 from homeassistant.components import bluetooth
 from homeassistant.core import CALLBACK_TYPE, HomeAssistant
-from homeassistant.helpers import area_registry as ar
-from homeassistant.helpers import device_registry as dr
 
+from .areas import room_of
 from .client import Failure
 from .site import Site
-from .tags import nearby, phones, plain, tags
+from .tags import nearby, phones, tags
 
 SEND_SECONDS = 1.0
-SURVEY_ROUNDS = 10  # between looks at the scanners, and at devices that are not enrolled
+SURVEY_ROUNDS = 10  # between looks at the devices that are not enrolled
 
 type Levels = defaultdict[str, list[int]]  # by scanner
 
 
 class Forwarder:
     def __init__(self, hass: HomeAssistant, site: Site) -> None:
-        self._hass, self._site = hass, site
+        self._hass = hass
+        self._site = site
         self._heard: defaultdict[str, Levels] = defaultdict(partial(defaultdict, list))  # by tag, since the last batch
         self._followed: dict[tuple[str, str], CALLBACK_TYPE] = {}  # by address and tag: how to stop
         self._looked_at: set[str] = set()  # addresses
-        self._scanners: dict[str, dict[str, Any]] = {}
-        self._removed: set[str] = set()
+        self._reported: set[str] = set()  # the scanners of the last batch that arrived
 
     async def run(self) -> None:
         """Until cancelled. Nothing is saved up while the server is away: it would be out of date."""
-        rounds, enrolled = 0, None
+        rounds = 0
+        enrolled = self._site.tags
         try:
             while True:
-                if survey := rounds % SURVEY_ROUNDS == 0 or enrolled != self._site.tags:
-                    enrolled, rounds = self._site.tags, 0
+                survey = rounds % SURVEY_ROUNDS == 0 or enrolled != self._site.tags
+                enrolled = self._site.tags
                 self._follow(afresh=survey)
-                batch = self._batch(survey)
-                if batch and self._site.connected:
-                    try:
-                        await self._site.client.ask("POST", "readings", batch)
-                        self._removed.clear()
-                    except Failure as error:
-                        self._site.complain(error)
-                rounds = rounds + 1 if self._site.connected else 0
+                self._site.scanners.look({address for address, _ in self._followed})
+                readings = self._take_readings()
+                if self._site.connected:
+                    await self._send(readings, survey)
+                rounds += 1
                 await asyncio.sleep(SEND_SECONDS)
         finally:
             for stop in self._followed.values():
@@ -65,45 +62,42 @@ class Forwarder:
             note = partial(_note, self._heard[tag])
             self._followed[address, tag] = bluetooth.async_register_advertisement_callback(self._hass, note, address)
 
-    def _batch(self, survey: bool) -> dict[str, Any] | None:
+    def _take_readings(self) -> defaultdict[str, dict[str, float]]:
+        """The mean level of each tag since the last call, by scanner."""
         readings: defaultdict[str, dict[str, float]] = defaultdict(dict)
         for tag, levels in self._heard.items():
             for source, some in levels.items():
                 readings[source][tag] = sum(some) / len(some)
             levels.clear()
-        if not (readings or survey):
-            return None
-        if survey or readings.keys() - self._scanners.keys():
-            scanners = describe_scanners(self._hass)
-            self._removed, self._scanners = (self._removed | self._scanners.keys()) - scanners.keys(), scanners
-        reports: dict[str, dict[str, Any]] = {
-            source: about | {"online": about["online"] or source in readings, "readings": readings.get(source, {})}
-            for source, about in self._scanners.items()
-        }
-        names: dict[str, str] = {}
+        return readings
+
+    async def _send(self, readings: defaultdict[str, dict[str, float]], survey: bool) -> None:
+        """Every scanner is in every batch, since one that listens and hears nothing is evidence too."""
+        scanners = self._site.scanners.all
+        names = {}
         for near in nearby(self._hass, self._site.tags) if survey else ():
-            if near.source in reports:
-                reports[near.source]["readings"][near.tag] = near.rssi
-                names |= {near.tag: near.title} if near.title else {}
-        return {"receivers": list(reports.values()), "names": names, "removed": list(self._removed)}
+            readings[near.source][near.tag] = near.rssi
+            if near.title:
+                names[near.tag] = near.title
+        reports: list[dict[str, Any]] = [
+            {
+                "id": source,
+                "name": scanner.name,
+                "area": room_of(self._hass, self._site, scanner.area_id),
+                "online": scanner.online,
+                "readings": readings[source] if scanner.online else {},
+            }
+            for source, scanner in scanners.items()
+        ]
+        batch = {"receivers": reports, "names": names, "removed": list(self._reported - scanners.keys())}
+        try:
+            await self._site.client.ask("POST", "readings", batch)
+        except Failure as error:
+            self._site.complain(error)
+        else:
+            self._reported = set(scanners)
 
 
 def _note(levels: Levels, info: bluetooth.BluetoothServiceInfoBleak) -> None:
     if -127 < (rssi := info.rssi) < 0:  # anything else means "not measured"
         levels[info.source].append(rssi)
-
-
-def describe_scanners(hass: HomeAssistant) -> dict[str, dict[str, Any]]:
-    """Each scanner that is set up, by its source. A proxy that has lost its connection has only its entry."""
-    devices, areas = dr.async_get(hass), ar.async_get(hass)
-    running = {scanner.source: scanner for scanner in bluetooth.async_current_scanners(hass)}
-    entries = hass.config_entries.async_entries(bluetooth.DOMAIN, include_ignore=False, include_disabled=False)
-    described = {source: {"id": source, "name": plain(s.name), "online": s.scanning} for source, s in running.items()}
-    for source, entry in {entry.unique_id: entry for entry in entries if entry.unique_id}.items():
-        about = described.setdefault(source, {"id": source, "online": False})
-        for radio in dr.async_entries_for_config_entry(devices, entry.entry_id):
-            # The proxy's own device comes first: its radio copies the area once, and does not follow a move.
-            host = (radio.via_device_id and devices.async_get(radio.via_device_id)) or radio
-            area = areas.async_get_area(host.area_id or radio.area_id or "")
-            about |= {"name": plain(host.name_by_user or host.name), "area": plain(area.name) if area else None}
-    return described

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import NamedTuple
 
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import entity_registry as er
@@ -12,22 +13,48 @@ from .site import Site
 POLL_SECONDS = 3
 
 
+class Person(NamedTuple):
+    entity_id: str
+    name: str
+
+
 async def keep_persons(hass: HomeAssistant, site: Site) -> None:
     """Tell the server of each change, until cancelled. It keeps the persons that were set there for other devices."""
-    told: dict[str, str] = {}
+    told: dict[str, Person] = {}
     while True:
         await asyncio.sleep(POLL_SECONDS)
-        if site.connected and (owners := _owners(hass, site)) != told:
-            known = [name for name in told | owners if site.id("device", name) in site.subjects]
-            with suppress(Failure):  # the next round tries again
-                await site.client.ask("PATCH", "devices", [{"name": n, "person": owners.get(n)} for n in known])
-                told = owners
+        owners = _owners(hass, site)
+        if not site.connected or owners == told:
+            continue
+        await _keep_entities_of_renamed(site, set(told.values()), set(owners.values()))
+        shown = {subject["name"] for subject in site.subjects.values() if subject["kind"] == "device"}
+        changes = [
+            {"name": device, "person": owners[device].name if device in owners else None}
+            for device in shown.intersection(told | owners)
+        ]
+        with suppress(Failure):  # the next round tries again
+            await site.client.ask("PATCH", "devices", changes)
+            told = owners
 
 
-def _owners(hass: HomeAssistant, site: Site) -> dict[str, str]:
-    registry, owners = er.async_get(hass), {}
+def _owners(hass: HomeAssistant, site: Site) -> dict[str, Person]:
+    """By device."""
+    registry = er.async_get(hass)
+    owners = {}
     for person in hass.states.async_all("person"):
         for tracker in person.attributes.get("device_trackers", ()):
-            if (entity := registry.async_get(tracker)) and (subject := site.subjects.get(entity.unique_id)):
-                owners[subject["name"]] = person.name
+            entity = registry.async_get(tracker)
+            if entity and entity.unique_id in site.subjects:
+                owners[site.subjects[entity.unique_id]["name"]] = Person(person.entity_id, person.name)
     return owners
+
+
+async def _keep_entities_of_renamed(site: Site, before: set[Person], after: set[Person]) -> None:
+    """The server knows a person only by name, and so takes a renamed one for a new one."""
+    ids = {subject["title"]: subject["id"] for subject in site.subjects.values() if subject["kind"] == "person"}
+    old_names = dict(before)
+    for person in after - before:
+        old_name = old_names.get(person.entity_id)
+        if old_name in ids:
+            site.links.persons[person.name] = site.links.persons.get(old_name, ids[old_name])
+    await site.links.save()

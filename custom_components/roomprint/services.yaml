@@ -1,5 +1,5 @@
-teach: &aimed_at_a_room_sensor
-  target:
+teach: &told_a_room
+  target: &room_sensor
     entity:
       integration: roomprint
       domain: sensor
@@ -9,4 +9,6 @@ teach: &aimed_at_a_room_sensor
       example: Kitchen
       selector:
         area:
-correct: *aimed_at_a_room_sensor
+correct: *told_a_room
+undo_correction:
+  target: *room_sensor

@@ -11,7 +11,9 @@ from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers.dispatcher import async_dispatcher_send
 
 from .client import BadKey, Client, Failure
-from .const import DOMAIN
+from .const import CONF_ADD_ON, DOMAIN
+from .links import Links
+from .scanners import Scanners
 
 log = logging.getLogger(__package__)
 
@@ -20,8 +22,16 @@ RETRY_SECONDS = 2
 type SiteEntry = ConfigEntry[Site]
 
 
+class Lesson(TypedDict):
+    room: str | None
+    state: str
+    scans: int
+    target: int
+
+
 class Subject(TypedDict):
     kind: str
+    id: str  # stays through a rename
     name: str
     title: str
     state: str | None
@@ -29,20 +39,39 @@ class Subject(TypedDict):
     attributes: dict[str, Any]
     devices: list[str]  # the one that is carried first
     tags: list[str]
+    rooms: dict[str, float]  # the likeliest, with their probabilities
+    lesson: Lesson | None
+    person: str | None  # who carries a device
 
 
 class Site:
-    def __init__(self, hass: HomeAssistant, entry: SiteEntry, client: Client) -> None:
-        self._hass, self.entry, self.client = hass, entry, client
+    def __init__(self, hass: HomeAssistant, entry: SiteEntry, client: Client, name: str, links: Links) -> None:
+        self._hass = hass
+        self._name = name
+        self._problem: str | None = None
+        self.entry = entry
+        self.client = client
+        self.links = links
+        self.scanners = Scanners(hass)
         self.connected = False
-        self.subjects: dict[str, Subject] = {}  # by id
+        self.subjects: dict[str, Subject] = {}  # by `key`
         self.tags: frozenset[str] = frozenset()  # what the enrolled devices are heard as
         self.on_new: list[Callable[[str], None]] = []
-        self._problem: str | None = None
 
-    def id(self, kind: str, name: str) -> str:
-        """Of a subject's entities, of its device in the registry, and of the signal that it has changed."""
-        return f"{self.entry.entry_id}/{kind}/{name}"
+    @property
+    def page(self) -> str:
+        """The address of the site's page. An add-on's own address is closed to browsers."""
+        if add_on := self.entry.data.get(CONF_ADD_ON):
+            return f"homeassistant://app/{add_on}"
+        return f"{self.client.url}/#/{self._name}/live"
+
+    def key(self, subject: Subject) -> str:
+        """The id of a subject's entities, of its device in the registry, and of the signal that it has changed."""
+        id = self.links.persons.get(subject["title"], subject["id"]) if subject["kind"] == "person" else subject["id"]
+        return f"{self.entry.entry_id}/{subject['kind']}/{id}"
+
+    def subject_of(self, device: dr.AnyDeviceEntry) -> Subject | None:
+        return self.subjects.get(dict(device.identifiers)[DOMAIN])
 
     async def follow(self) -> None:
         """Until cancelled, or until the key is no longer good."""
@@ -52,8 +81,8 @@ class Site:
                     self._take(update)
             except Failure as error:
                 self.connected = False
-                for id in self.subjects:
-                    async_dispatcher_send(self._hass, id)
+                for key in self.subjects:
+                    async_dispatcher_send(self._hass, key)
                 if isinstance(error, BadKey):
                     return self.entry.async_start_reauth(self._hass)
                 self.complain(error)
@@ -65,25 +94,30 @@ class Site:
         self._problem = str(error)
 
     def _take(self, update: dict[str, Any]) -> None:
-        changed = {self.id(subject["kind"], subject["name"]): subject for subject in update["subjects"]}
-        whole, new = not self.connected, changed.keys() - self.subjects.keys()
-        gone = self.subjects.keys() - changed.keys() if whole else {self.id(*key) for key in update["gone"]}
-        renamed = {id for id in changed.keys() - new if changed[id]["title"] != self.subjects[id]["title"]}
-        self.subjects = {id: subject for id, subject in self.subjects.items() if id not in gone} | changed
+        whole = not self.connected  # a stream's first update has every subject
+        before = self.subjects
+        changed = {self.key(subject): subject for subject in update["subjects"]}
+        gone = {(kind, name) for kind, name in update["gone"]}
+        kept = {key: old for key, old in before.items() if not whole and (old["kind"], old["name"]) not in gone}
+        self.subjects = kept | changed
         self.tags = frozenset(tag for subject in self.subjects.values() for tag in subject["tags"])
         if whole:
-            self.connected, self._problem = True, None
-        if whole or gone or renamed:
+            self.connected = True
+            self._problem = None
+        retitled = any(key in before and before[key]["title"] != new["title"] for key, new in changed.items())
+        if whole or gone or retitled:
             self._tidy_registry()
-        for id in changed:
-            async_dispatcher_send(self._hass, id)
-            for add in self.on_new if id in new else ():
-                add(id)
+        for key in changed:
+            if key in before:
+                async_dispatcher_send(self._hass, key)
+            else:
+                for add in self.on_new:
+                    add(key)
 
     def _tidy_registry(self) -> None:
         registry = dr.async_get(self._hass)
         for device in dr.async_entries_for_config_entry(registry, self.entry.entry_id):
-            if subject := self.subjects.get(dict(device.identifiers)[DOMAIN]):
+            if subject := self.subject_of(device):
                 registry.async_update_device(device.id, name=subject["title"])
             else:
                 registry.async_remove_device(device.id)

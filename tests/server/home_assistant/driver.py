@@ -15,6 +15,7 @@ PROXY = {  # an integration that owns the simulated proxies, as ESPHome owns rea
     "__init__.py": "async def async_setup_entry(*_): return True\nasync def async_unload_entry(*_): return True",
     "config_flow.py": "import homeassistant.config_entries as c\nclass Flow(c.ConfigFlow, domain='proxy'): ...",
 }
+ONBOARDED = {"key": "onboarding", "version": 4, "data": {"done": ["user", "core_config", "analytics", "integration"]}}
 
 
 class Assistant:
@@ -27,6 +28,8 @@ class Assistant:
         for name, text in PROXY.items():
             (proxy / name).write_text(text)
         (folder / "configuration.yaml").touch()
+        (folder / ".storage").mkdir()
+        (folder / ".storage" / "onboarding").write_text(json.dumps(ONBOARDED))
         self.start()
 
     def start(self):
@@ -43,6 +46,12 @@ class Assistant:
 
     def state(self, entity):
         return self.states().get(entity, {}).get("state")
+
+    def connect(self, url, key, **answers):
+        """Set up the integration. What is not answered stays as the form suggests it. Returns that form."""
+        form = self.answer(self.flow("roomprint")["flow_id"], {"url": url, "api_key": key})
+        assert self.answer(form["flow_id"], form["suggested"] | answers)["type"] == "create_entry"
+        return form
 
     def __getattr__(self, order):
         def give(*arguments, **options):

@@ -15,15 +15,18 @@ from importlib import import_module
 from ipaddress import ip_address
 from unittest.mock import AsyncMock, patch
 
-from aiohttp import ThreadedResolver
+import psutil
+from aiohttp import ClientSession, ThreadedResolver
 from bluetooth_adapters import BluetoothAdapters
 from bluetooth_data_tools import get_cipher_for_irk
 from homeassistant import auth, bootstrap, config_entries, core, loader
-from homeassistant.components import bluetooth, http
+from homeassistant.components import bluetooth, http, repairs
 from homeassistant.core_config import async_process_ha_core_config
 from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers import floor_registry as fr
+from homeassistant.helpers import issue_registry as ir
 from homeassistant.helpers import selector
 from homeassistant.helpers.service_info.hassio import HassioServiceInfo
 from homeassistant.helpers.service_info.zeroconf import ZeroconfServiceInfo
@@ -79,7 +82,7 @@ class House:
     def __init__(self, hass):
         self.hass, self.random = hass, random.Random(0)
         self.rooms, self.proxies, self.unplugs, self.devices = [], {}, {}, {}
-        self.changes = []
+        self.changes, self.deaf = [], set()
         hass.bus.async_listen("state_changed", self._note)
 
     async def build(self, rooms, interval=0.3):
@@ -105,6 +108,74 @@ class House:
     async def unplug(self, room):
         del self.proxies[room]
         self.unplugs.pop(room)()
+
+    async def cut_off(self, rooms):
+        """These proxies hear nothing, but Home Assistant has not noticed that their connections are lost."""
+        self.deaf = set(rooms)
+
+    async def take_out(self, device):
+        del self.devices[device]
+
+    async def motion(self, room, state, platform="proxy", name="motion"):
+        """Set the state of a room's motion sensor, which is made on first use."""
+        sensor = er.async_get(self.hass).async_get_or_create(
+            "binary_sensor", platform, f"{room} {name}", original_device_class="motion"
+        )
+        if not sensor.area_id:
+            area = ar.async_get(self.hass).async_get_or_create(room)
+            er.async_get(self.hass).async_update_entity(sensor.entity_id, area_id=area.id)
+        self.hass.states.async_set(sensor.entity_id, state, {"friendly_name": f"{room} {name}"})
+
+    async def set_state(self, entity, state):
+        self.hass.states.async_set(entity, state)
+        await self.hass.async_block_till_done()
+
+    async def change_area(self, area, floor=None, **fields):
+        if floor:
+            fields["floor_id"] = fr.async_get(self.hass).async_create(floor).floor_id
+        ar.async_get(self.hass).async_update(area, **fields)
+
+    async def delete_area(self, area):
+        ar.async_get(self.hass).async_delete(area)
+
+    async def device_of(self, entity):
+        device = dr.async_get(self.hass).async_get(er.async_get(self.hass).async_get(entity).device_id)
+        return {"id": device.id, "area": device.area_id, "link": device.configuration_url}
+
+    async def hurry(self, module, **constants):
+        """Shorten waits of the integration that a test cannot sit through."""
+        vars(import_module(f"custom_components.roomprint.{module}")).update(constants)
+
+    async def issues(self):
+        issues = ir.async_get(self.hass).issues.values()
+        return {
+            issue.issue_id: [issue.translation_key, *issue.translation_placeholders.values()]
+            for issue in issues
+            if issue.domain == "roomprint"
+        }
+
+    async def repair(self, issue, answers):
+        """Returns the form's text, and how the flow ended."""
+        flows = repairs.repairs_flow_manager(self.hass)
+        form = await flows.async_init("roomprint", context={"issue_id": issue})
+        return form["description_placeholders"], (await flows.async_configure(form["flow_id"], answers))["type"]
+
+    async def sign_in(self):
+        """The front end's address, and an administrator's token for it."""
+        user = await self.hass.auth.async_create_user("Owner", group_ids=["system-admin"])
+        (port,) = (own.laddr.port for own in psutil.Process().net_connections() if own.status == psutil.CONN_LISTEN)
+        url = f"http://127.0.0.1:{port}"
+        refresh = await self.hass.auth.async_create_refresh_token(user, f"{url}/")
+        return url, self.hass.auth.async_create_access_token(refresh)
+
+    async def websocket(self, message):
+        """Send a command as the front end does."""
+        url, token = await self.sign_in()
+        async with ClientSession() as session, session.ws_connect(f"{url}/api/websocket") as socket:
+            for sent in {"type": "auth", "access_token": token}, message | {"id": 1}:
+                await socket.receive()
+                await socket.send_json(sent)
+            return await socket.receive_json()
 
     async def place(self, device, room, address=None, irk=None, beacon=None, name=None, rotate=True):
         """Put a device somewhere in a room. One with an `irk` or a `beacon` takes a new random address."""
@@ -225,7 +296,7 @@ class House:
             for address, name, maker, levels in self.devices.values():
                 for room, proxy in self.proxies.items():
                     error = noise[(drawn := drawn + 1) % len(noise)]
-                    if error is not None and (rssi := int(levels[room] + error)) > WEAKEST:
+                    if error is not None and room not in self.deaf and (rssi := int(levels[room] + error)) > WEAKEST:
                         proxy.hear(address, rssi, name, maker)
             due = max(due + interval, time.monotonic())
             await asyncio.sleep(due - time.monotonic())

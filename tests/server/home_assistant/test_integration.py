@@ -24,15 +24,12 @@ def test_from_an_empty_server_to_a_light_that_follows_a_phone(assistant, start_s
     add_iphone(assistant, "Hall", wait_for)
     assistant.place("stranger", "Study", address="AC:23:3F:00:00:99", name="A\0 guest")
 
-    form = assistant.flow("roomprint")
-    form = assistant.answer(form["flow_id"], {"url": server.url, "api_key": home.keys["admin_key"]})
+    form = assistant.connect(server.url, home.keys["admin_key"])
     assert [form["options"][tag] for tag in form["suggested"]["devices"]] == ["Phone"]
-    assert assistant.answer(form["flow_id"], form["suggested"])["type"] == "create_entry"
-    occupied = {"trigger": "state", "entity_id": "binary_sensor.kitchen_occupancy", "to": ["on", "off"]}
     light = {"name": "Kitchen", "turn_on": [], "turn_off": []}
     assistant.set_up("template", [{"light": [light]}])
-    switch = {"action": "light.turn_{{ trigger.to_state.state }}", "entity_id": "light.kitchen"}
-    assistant.set_up("automation", [{"triggers": [occupied], "actions": [switch]}])
+    inputs = {"occupancy": "binary_sensor.kitchen_occupancy", "lights": {"entity_id": "light.kitchen"}, "delay": 0}
+    assistant.set_up("automation", [{"use_blueprint": {"path": "roomprint/occupancy_light.yaml", "input": inputs}}])
 
     wait_for(lambda: assistant.state("sensor.phone_room") == "Hall", 180)
     assert assistant.state("device_tracker.phone") == "home"
@@ -48,6 +45,17 @@ def test_from_an_empty_server_to_a_light_that_follows_a_phone(assistant, start_s
     server.stop()
     stored = b"".join(file.read_bytes() for file in (tmp_path / "data").iterdir()).decode("latin-1").lower()
     assert IRK not in stored and "guest" not in stored and "00:00:99" not in stored
+
+    wait_for(lambda: assistant.state(inputs["occupancy"]) == "unavailable")
+    for occupancy, light in [
+        ("on", "off"),  # a restart lights no room
+        ("off", "off"),
+        ("on", "on"),
+        ("unavailable", "on"),
+        ("off", "off"),
+    ]:
+        assistant.set_state(inputs["occupancy"], occupancy)
+        wait_for(lambda light=light: assistant.state("light.kitchen") == light)
 
 
 def test_tags_persons_actions_and_restarts(assistant, start_server, wait_for):
@@ -135,6 +143,7 @@ def test_the_same_entities_over_mqtt_and_never_twice(assistant, broker, bridged,
 
     def shown_only_by(platform):
         states = {id: s for id, s in assistant.states().items() if s["platform"] in ("mqtt", "roomprint")}
+        states = {id: s for id, s in states.items() if not id.endswith(("_floor", "_last_room", "_lesson"))}
         return {id: (s["state"], s["platform"]) for id, s in states.items()} == {
             id: (state, platform) for id, state in expected.items()
         } and states["binary_sensor.kitchen_occupancy"].get("count") == 1
