@@ -2,6 +2,7 @@
 
 import io
 import logging
+import platform
 import signal
 import sys
 from typing import Annotated
@@ -13,6 +14,8 @@ from roomprint.cli.terminal import progress_bar
 from roomprint.core import progress
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import failure
+
+X86_64_V2 = ("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cx16")
 
 app = typer.Typer(
     help="Which room, and where on which floor, from Wi-Fi and Bluetooth signal strengths.",
@@ -36,9 +39,25 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    pass
+    if context.invoked_subcommand != "scan":  # which uses neither NumPy nor Polars
+        _check_processor()
+
+
+def _check_processor() -> None:
+    """Without x86-64-v2, importing NumPy or Polars ends in "Illegal instruction"."""
+    if platform.machine() not in ("x86_64", "AMD64"):
+        return
+    from llvmlite.binding import get_host_cpu_features
+
+    features = get_host_cpu_features()
+    if missing := [name.upper() for name in X86_64_V2 if not features.get(name)]:
+        raise RoomprintError(
+            f"This processor lacks {', '.join(missing)}, which roomprint needs. In a virtual machine, set the "
+            "processor type to host or x86-64-v2. Otherwise use a computer from about 2012 or later."
+        )
 
 
 class _Terminated(SystemExit):
