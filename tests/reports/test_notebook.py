@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.svm import SVC
 
 import roomprint
 from roomprint import Fix, RoomprintError
@@ -89,6 +90,17 @@ def test_bench_takes_and_gives_frames():
     assert len(load_set(sets["later"]).test) == len(test)
 
 
+def test_bench_takes_a_list_for_a_pair_a_shared_layout_and_a_lone_method():
+    bare = [scans.with_columns(room=None) for scans in (SURVEY, LATER)]
+    result = bench({"site": bare}, methods=SVC(), modes="burst", layout=BUILDING.layout)
+    assert result.to_polars().select("method", "mode", "measure", "test_scans").row(0) == (
+        "SVC()",
+        "burst",
+        "% wrong rooms",
+        len(LATER),
+    )
+
+
 def test_results_have_a_short_display():
     result = bench({"site": (SURVEY, LATER)}, methods=["knn"])
     evaluation = result.evaluations["site"]
@@ -105,6 +117,7 @@ def test_results_have_a_short_display():
         (lambda: evaluate(SURVEY, LATER, predictions={"mine": wide(LATER)[["x", "y"]]}), "mine.*column scan"),
         (lambda: evaluate(SURVEY, LATER, predictions={"mine": np.zeros((3, 2))}), "mine"),
         (lambda: evaluate(SURVEY, LATER, predictions={"auto": wide(LATER)}), "both called auto"),
+        (lambda: evaluate(SURVEY, LATER, predictions={"mine": {"scan": [0], "room": ["a"]}}), "Make a data frame"),
         (lambda: bench(wide(SURVEY)), "need a name"),
         (lambda: bench([SURVEY]), "need a name"),
         (lambda: bench({"a": SURVEY, "b": SURVEY}, predictions={"mine": wide(LATER)}), "one table"),

@@ -52,6 +52,8 @@ def contenders(methods: str | Sequence[Any] | Mapping[str, Any], options: Mappin
     """By label, each with the options that are meant for it."""
     if isinstance(methods, str):
         methods = choice.split(methods)
+    elif hasattr(methods, "fit"):  # one method or estimator
+        methods = [methods]
     labelled = methods if isinstance(methods, Mapping) else {choice.label(method): method for method in methods}
     if len(labelled) < len(methods):
         log.warning("A method is named twice, and runs once. To compare settings, give 'knn(k=3),knn(k=7)'.")

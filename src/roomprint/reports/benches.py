@@ -14,6 +14,7 @@ from roomprint.reports import predictions as outside
 from roomprint.reports.answering import contenders
 from roomprint.reports.comparison import Bench
 from roomprint.reports.evaluation import evaluate
+from roomprint.reports.protocol import checked_modes
 from roomprint.reports.results import run_label
 
 log = logging.getLogger(__name__)
@@ -25,8 +26,9 @@ def bench(
     methods: str | Sequence[Any] | Mapping[str, Any] = ("auto",),
     options: Mapping[str, Any] | None = None,
     predictions: Mapping[str, Any] | None = None,
-    modes: Sequence[str] = (),
+    modes: str | Sequence[str] = (),
     split: str = "auto",
+    layout: Any = None,
     cache: Path | None = None,
     reading: Mapping[str, Any] | None = None,
     **arguments: Any,
@@ -36,9 +38,10 @@ def bench(
     A set is a folder, a file or the name of a published one. A mapping names them, and may also hold a survey in
     memory, `(survey, test)` or `(survey, test, layout)`. Each of the `predictions` is a mapping from a set's name to
     its table, or a folder with a file for each set. What does not suit a set leaves an empty cell.
+    `split` and `layout` are for the sets that have no test scans or layout of their own.
     """
     named = cases.named(sets)
-    modes = list(dict.fromkeys(modes or ["alone"]))
+    modes = checked_modes(modes) or ["alone"]
     chosen = contenders(methods, options or {})
     brought = {
         label: tables_by_set(label, source, list(named)) for label, source in outside.by_label(predictions).items()
@@ -59,7 +62,7 @@ def bench(
             evaluation = evaluate(
                 case.survey,
                 case.test,
-                layout=case.layout,
+                layout=case.layout or layout,
                 methods=methods,
                 options=options,
                 predictions={label: outside.read(label, table, **reading) for label, table in tables.items()},
@@ -74,7 +77,7 @@ def bench(
         evaluations[name] = replace(
             evaluation,
             skipped={**evaluation.skipped, **lacking},
-            inputs=provenance.inputs(case.files | {"predictions": list(tables.values())}),
+            inputs=provenance.inputs({"layout": layout} | case.files | {"predictions": list(tables.values())}),
             reading=reading,
         )
 

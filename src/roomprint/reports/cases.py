@@ -108,7 +108,9 @@ def load(source: Any, cache: Path | None = None, **reading: Any) -> Case:
     """The scans of a set, as `bench` takes it: by name or path, or as `survey` or `(survey, test[, layout])`."""
     if _is_name(source):
         return _by_name(str(source), cache, reading)
-    parts = source if isinstance(source, tuple) else (source,)
+    # A list of dicts is one table of scans.
+    has_parts = isinstance(source, tuple | list) and not any(isinstance(part, Mapping) for part in source)
+    parts = source if has_parts else [source]
     if not 1 <= len(parts) <= len(ROLES):
         raise RoomprintError("A data set is a survey, (survey, test) or (survey, test, layout).")
     return _read(dict(zip(ROLES, parts, strict=False)), reading)

@@ -16,7 +16,7 @@ from roomprint.core.scans import Scans
 from roomprint.reports import predictions as outside
 from roomprint.reports import provenance
 from roomprint.reports.answering import Answer, Answers, answer_all, contenders
-from roomprint.reports.protocol import MODES, STOP_AND_GO, TEST_SCANS, Protocol, from_survey, with_test
+from roomprint.reports.protocol import STOP_AND_GO, TEST_SCANS, Protocol, checked_modes, from_survey, with_test
 from roomprint.reports.results import Estimate, Evaluation, Run
 from roomprint.validation.metrics import FLOOR_HEIGHT, Bootstrap, Confusion, figures, scan_errors
 from roomprint.validation.splits import resampling_groups
@@ -29,7 +29,7 @@ def evaluate(
     methods: str | Sequence[Any] | Mapping[str, Any] = ("auto",),
     options: Mapping[str, Any] | None = None,
     predictions: Mapping[str, Any] | None = None,
-    modes: Sequence[str] = (),
+    modes: str | Sequence[str] = (),
     split: str = "auto",
     folds: int = 5,
     layout: Layout | str | os.PathLike[str] | None = None,
@@ -51,8 +51,7 @@ def evaluate(
         raise RoomprintError("There is nothing to evaluate. Name a method, or give predictions.")
     if shared := chosen.keys() & sources.keys():
         raise RoomprintError(f"A method and predictions are both called {min(shared)}. Label them apart.")
-    if strange := [mode for mode in modes if mode not in MODES]:
-        raise RoomprintError(f"There is no mode {strange[0]!r}. Use {', '.join(MODES)}.")
+    modes = checked_modes(modes)
     if not 0 <= floor_height < math.inf:
         raise RoomprintError("The floor height is a number of metres, or 0 for 2D errors.")
     if test is not None and split != "auto":
@@ -68,7 +67,7 @@ def evaluate(
             raise reason
         skipped[label] = str(reason)
 
-    modes = list(dict.fromkeys(modes or protocol.usual_modes()))
+    modes = modes or list(protocol.usual_modes())
     if "burst" in modes and not protocol.test.has("session"):
         no_bursts = "Bursts are sessions, and the test scans have no session column. Use another mode."
         refuse("burst", RoomprintError(no_bursts))

@@ -27,6 +27,8 @@ def read(label: str, source: Any, **reading: Any) -> Fixes:
     """From fixes, a data frame or a file."""
     if isinstance(source, Fixes):
         return source
+    if isinstance(source, Mapping):
+        raise RoomprintError(f"The predictions {label} are a dict. Make a data frame of it.")
     try:
         return formats.read_fixes(source, **reading)
     except RoomprintError as error:

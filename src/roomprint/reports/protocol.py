@@ -1,5 +1,6 @@
 """What an evaluation trains on and what it tests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -77,6 +78,15 @@ class Protocol:
         room = test.room[order]
         moved = room != np.roll(room, 1) if test.has("room") else metres > 0
         return follows & moved, change(test.time), metres
+
+
+def checked_modes(modes: str | Sequence[str]) -> list[str]:
+    """Each once."""
+    listed = [modes] if isinstance(modes, str) else list(dict.fromkeys(modes))
+    for mode in listed:
+        if mode not in MODES:
+            raise RoomprintError(f"There is no mode {mode!r}. Use {', '.join(MODES)}.")
+    return listed
 
 
 def with_test(survey: Scans, test: Scans, layout: Layout) -> Protocol:
