@@ -5,13 +5,13 @@ import time
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import Body, Request
+from fastapi import Body, Query
 
 from roomprint.core.errors import RoomprintError
-from roomprint.server.api.base import Admin, binary, keyed_router
+from roomprint.server.api.base import Admin, keyed_router
 from roomprint.server.api.schemas.devices import DeviceState, Enrolment
-from roomprint.server.http.web import Access, read_body
-from roomprint.server.live.enrolment import described, read_enrolment
+from roomprint.server.http.web import Access
+from roomprint.server.live.enrolment import Outcome, check_id, described, preview, read_enrolment, read_lines
 from roomprint.server.live.events import Event
 from roomprint.server.live.presence import Presence
 from roomprint.store.tracks import enrolment, irks
@@ -28,18 +28,28 @@ async def enrol_devices(
     """Set the titles of devices, and whether fixed receivers track them. New names are added. Needs admin."""
     wanted: Wanted = {}
     for entry in body:
+        known = entry.name in access.site.devices
+        if not known:
+            check_id(entry.name)
         name, fields = described(entry.name, entry.model_dump(exclude={"name"}, exclude_unset=True))
-        wanted[entry.name if entry.name in access.site.devices else name] = fields
+        wanted[entry.name if known else name] = fields
     return await _enrol(access, wanted)
 
 
-@router.post("/devices/list", openapi_extra={"requestBody": binary("text/csv")})
-async def enrol_list(access: Admin, request: Request) -> list[DeviceState]:
+@router.post("/devices/list")
+async def enrol_list(
+    access: Admin,
+    body: Annotated[bytes, Body(media_type="text/csv")] = b"",
+    dry: Annotated[bool, Query(alias="preview", description="Store nothing, and tell what each line would do")] = False,
+) -> list[DeviceState] | list[Outcome]:
     """Have fixed receivers track the devices of a list, as `roomprint site enrol` does. Needs admin."""
     try:
-        text = (await read_body(request)).decode("utf-8-sig")
+        text = body.decode("utf-8-sig")
     except UnicodeError as error:
         raise RoomprintError("The list is not UTF-8 text. Save it as CSV UTF-8.") from error
+    if dry:
+        lines = await asyncio.to_thread(read_lines, text)
+        return await asyncio.to_thread(preview, lines, list(access.site.devices.values()))
     return await _enrol(access, await asyncio.to_thread(read_enrolment, text))
 
 
