@@ -1,4 +1,4 @@
-"""The geolocate API of Google and Ichnaea, which GeoClue, Firefox and microG speak. It stores nothing."""
+"""The geolocate API of Google and Ichnaea. It stores nothing."""
 
 import asyncio
 import math
