@@ -24,9 +24,10 @@ def test_no_cell_of_a_csv_is_a_formula_and_the_survey_reads_back(empty, tmp_path
         content = empty.request("GET", f"tables/{table}").content
         devices = {row["device"] for row in csv.DictReader(io.StringIO(content.decode()))}
         assert devices == {"'=1+1", "'+44", "-1", "'-x", "'@home", "''=quoted", "it's"}
-    (file := tmp_path / "survey.csv").write_bytes(content)
-    scans = read(file)
-    assert (list(scans.device), list(scans.room), scans.dicts()) == (NAMES, NAMES, [{name: -50} for name in NAMES])
+    for readable in (False, True):
+        (file := tmp_path / "survey.csv").write_bytes(empty.request("GET", f"tables/survey?{readable=}").content)
+        scans = read(file)
+        assert (list(scans.device), list(scans.room), scans.dicts()) == (NAMES, NAMES, [{name: -50} for name in NAMES])
 
 
 def test_fixes_come_whole_and_in_order_from_page_to_page(empty, monkeypatch):

@@ -1,5 +1,8 @@
 """History by room, and reports on it."""
 
+import codecs
+import io
+import zipfile
 from collections import Counter
 from datetime import UTC, datetime
 
@@ -93,6 +96,33 @@ def test_time_and_visits(past):
     assert past.get("report", room="study")["devices"] == past.get("report")["rooms"] == []
     table = past.request("GET", "tables/report", params={"by": "device"} | DAY).text.lstrip("\ufeff").splitlines()
     assert table[0] == "device,title,seconds,visits,devices" and table[1].startswith("bed,'=Bed,14400")
+
+
+def test_tables_for_people_lead_with_titles_and_are_cut_to_the_period(past):
+    def lines(table, **which):
+        reply = past.request("GET", f"tables/{table}", params=DAY | {"readable": True} | which)
+        assert reply.content.startswith(codecs.BOM_UTF8)
+        return reply.content.decode("utf-8-sig").splitlines()
+
+    past.call("PATCH", "devices", [{"name": "bed", "title": "Bett Küche"}])
+    assert lines("history", room="kitchen") == [
+        "device,room,start,end,duration,duration_minutes,status,floor,building,id",
+        "Bett Küche,kitchen,2024-03-30 00:00:00,2024-03-30 01:00:00,1:00:00,60.0,located,,,bed",
+        "Bett Küche,kitchen,2024-03-30 03:00:00,2024-03-30 04:00:00,1:00:00,60.0,located,,,bed",
+    ]
+    assert lines("report", by="device") == [
+        "device,duration,visits,id",
+        "Bett Küche,4:00:00,4,bed",
+        "pump,1:45:00,2,pump",
+    ]
+    assert lines("report", by="group")[1:] == ["No group,4:00:00,4,1", "Pumps,1:45:00,2,1"]
+    for table in ("history", "report", "fixes"):
+        assert len(lines(table, start="2020-01-01", end="2020-01-01")) == 1
+    assert lines("fixes")[0].startswith("device,time,room,")
+    assert not past.request("GET", "tables/history").content.startswith(codecs.BOM_UTF8)
+    book = past.request("GET", "tables/report", params=DAY | {"readable": True, "by": "device", "format": "xlsx"})
+    with zipfile.ZipFile(io.BytesIO(book.content)) as parts:
+        assert b"[h]:mm:ss" in parts.read("xl/styles.xml") and b"<cols>" in parts.read("xl/worksheets/sheet1.xml")
 
 
 def test_days_and_hours_are_those_of_the_time_zone(past):

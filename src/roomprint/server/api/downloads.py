@@ -4,10 +4,10 @@ import asyncio
 import tempfile
 import time
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from roomprint.core.errors import RoomprintError
@@ -16,7 +16,8 @@ from roomprint.core.scans import TEXT_COLUMNS
 from roomprint.server.api.base import Admin, Reader, binary, keyed_router
 from roomprint.server.api.devices import stays
 from roomprint.server.api.periods import Asked, Period, Within
-from roomprint.server.api.streaming import TABLE, Format, Streamed, attachment, layout_file, table
+from roomprint.server.api.readable import durations, titles
+from roomprint.server.api.streaming import TABLE, Format, Readable, Streamed, attachment, layout_file, table
 from roomprint.server.http.web import Access, chunks, temporary_space
 from roomprint.store import archive
 from roomprint.store.tracks.history import History, Stay, TrackedFix
@@ -26,26 +27,24 @@ MAX_TABLE_ROWS = 200_000
 
 _GZIP, _TOML = "application/gzip", "application/toml"
 
-Readable = Annotated[bool, Query(description="For people: devices by title, and times by the clock of `timezone`")]
-
 router = keyed_router("downloads")
 
 
 @router.get("/tables/survey", **TABLE)
-def download_survey(access: Admin, format: Format = "csv") -> Response:
+def download_survey(access: Admin, format: Format = "csv", readable: Readable = False) -> Response:
     """The survey as a long scan table, which `roomprint fit` and `evaluate` read. Needs admin."""
-    return table(access, "survey", access.site.store.survey.scans(), format)
+    return table(access, "survey", access.site.store.survey.scans(), format, readable)
 
 
 @router.get("/tables/history", **TABLE)
 def download_history(access: Reader, extent: Within, format: Format = "csv", readable: Readable = False) -> Response:
     """A row for each stay: the `time` when it began, and the `seconds` that it lasted if it is over. Needs read.
 
-    If `readable`, stays are cut to the period, and have a `start`, an `end` and `duration_minutes`.
+    If `readable`, stays are cut to the period, and have a `start`, an `end`, a `duration` and `duration_minutes`.
     """
     found = stays(access, extent, MAX_TABLE_ROWS)
     if readable:
-        return table(access, "history", [_readable_stays(access, found, extent.period)], format)
+        return table(access, "history", [_readable_stays(access, found, extent.period)], format, readable)
     rows = [
         vars(stay) | {"time": stay.start, "seconds": stay.end and round(stay.end - stay.start, 3)} for stay in found
     ]
@@ -61,9 +60,8 @@ def download_fixes(access: Reader, period: Asked, format: Format = "csv", readab
     if len(ids) > MAX_TABLE_ROWS:
         raise RoomprintError(f"That is over {MAX_TABLE_ROWS:,} fixes. Ask for a shorter period, or for one device.")
     blocks = map(_fix_columns, history.fixes(ids))
-    return table(
-        access, "fixes", (_readable(access, b, period, "time") for b in blocks) if readable else blocks, format
-    )
+    shown = (_readable_fixes(access, block, period) for block in blocks) if readable else blocks
+    return table(access, "fixes", shown, format, readable)
 
 
 @router.get("/layout.toml", response_class=Response, responses={200: binary(_TOML)})
@@ -94,15 +92,27 @@ def _readable_stays(access: Access, found: list[Stay], period: Period) -> dict[s
     for stay in found:
         start, end = max(stay.start, period.start), min(stay.end or last, last)
         if start < end:
-            rows.append(vars(stay) | {"start": start, "end": end, "duration_minutes": round((end - start) / 60, 2)})
-    names = "device", "room", "start", "end", "duration_minutes", "status", "floor", "building"
-    return _readable(access, _columns(rows, names), period, "start", "end")
+            rows.append(vars(stay) | {"start": start, "end": end})
+    stored = _columns(rows, ("device", "room", "start", "end", "status", "floor", "building"))
+    return {
+        "device": titles(access, stored["device"]),
+        "room": stored["room"],
+        "start": period.by_the_clock(stored["start"]),
+        "end": period.by_the_clock(stored["end"]),
+        "duration": durations(stored["end"].round() - stored["start"].round()),
+        "duration_minutes": ((stored["end"] - stored["start"]) / 60).round(2),
+        **{name: stored[name] for name in ("status", "floor", "building")},
+        "id": stored["device"],
+    }
 
 
-def _readable(access: Access, columns: dict[str, Any], period: Period, *times: str) -> dict[str, Any]:
-    known = access.site.devices
-    titles = [((device := known.get(name)) and device.title) or name for name in columns["device"]]
-    return columns | {name: period.by_the_clock(columns[name]) for name in times} | {"device": np.array(titles, object)}
+def _readable_fixes(access: Access, stored: dict[str, Any], period: Period) -> dict[str, Any]:
+    return {
+        "device": titles(access, stored["device"]),
+        "time": period.by_the_clock(stored["time"]),
+        **{name: stored[name] for name in (*ANSWERS, "scan")},
+        "id": stored["device"],
+    }
 
 
 def _fix_columns(page: list[TrackedFix]) -> dict[str, Any]:

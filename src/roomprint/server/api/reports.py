@@ -11,9 +11,10 @@ from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
 from roomprint.server.api.base import Reader, keyed_router
-from roomprint.server.api.periods import Extent, Within, existing
+from roomprint.server.api.periods import Period, Within, existing
+from roomprint.server.api.readable import durations, titles
 from roomprint.server.api.schemas.base import Reply
-from roomprint.server.api.streaming import TABLE, Format, table
+from roomprint.server.api.streaming import TABLE, Format, Readable, table
 from roomprint.server.http.web import Access
 from roomprint.store.alerts.zones import Zones
 from roomprint.store.knowledge.survey import DAY
@@ -67,20 +68,40 @@ def get_report(access: Reader, extent: Within) -> Report:
 
 @router.get("/tables/report", **TABLE)
 def download_report(
-    access: Reader, extent: Within, by: Annotated[By | Literal["hour"], Query()] = "room", format: Format = "csv"
+    access: Reader,
+    extent: Within,
+    by: Annotated[By | Literal["hour"], Query()] = "room",
+    format: Format = "csv",
+    readable: Readable = False,
 ) -> Response:
     """One part of the report as a table. Needs read."""
-    return table(access, f"report-by-{by}", [_columns(access, extent, by)], format)
-
-
-def _columns(access: Access, extent: Extent, by: str) -> dict[str, Any]:
     report = get_report(access, extent)
     if by == "hour":
-        counts = {name: np.array([getattr(hour, name) for hour in report.hours], float) for name in ("mean", "peak")}
-        return {"time": extent.period.by_the_clock(hour.start for hour in report.hours), **counts}
-    totals: list[Total] = getattr(report, f"{by}s")
+        columns = _hour_columns(report.hours, extent.period)
+    else:
+        columns = (_readable_totals if readable else _total_columns)(access, getattr(report, f"{by}s"), by)
+    return table(access, f"report-by-{by}", [columns], format, readable)
+
+
+def _hour_columns(hours: list[Hour], period: Period) -> dict[str, Any]:
+    counts = {name: np.array([getattr(hour, name) for hour in hours], float) for name in ("mean", "peak")}
+    return {"time": period.by_the_clock(hour.start for hour in hours), **counts}
+
+
+def _total_columns(access: Access, totals: list[Total], by: By) -> dict[str, Any]:
     columns: dict[str, Any] = {by: np.array([total.name or "" for total in totals], object)}
     if by == "device":
         known = [access.site.devices.get(total.name or "") for total in totals]
         columns["title"] = np.array([(device and device.title) or "" for device in known], object)
     return columns | {name: np.array([getattr(t, name) for t in totals]) for name in ("seconds", "visits", "devices")}
+
+
+def _readable_totals(access: Access, totals: list[Total], by: By) -> dict[str, Any]:
+    names = np.array([total.name or "No group" for total in totals], object)
+    amounts = {
+        "duration": durations(total.seconds for total in totals),
+        "visits": np.array([total.visits for total in totals], int),
+    }
+    if by == "device":
+        return {by: titles(access, names), **amounts, "id": names}
+    return {by: names, **amounts, "devices": np.array([total.devices for total in totals], int)}

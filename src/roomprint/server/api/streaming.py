@@ -1,14 +1,15 @@
 """Replies that are sent as they are made, so that neither memory nor temporary space limits them."""
 
 import asyncio
+import codecs
 import tempfile
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Response
+from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 from numpy.typing import NDArray
 from pydantic_core import to_json
@@ -22,6 +23,10 @@ from roomprint.server.http.web import Access, temporary_space
 STALLED_SECONDS = 60.0  # an export holds a snapshot of the database, which no client may keep for ever
 
 Format = Literal["csv", "xlsx"]
+Readable = Annotated[
+    bool, Query(description="For people: titles first, local dates, durations as H:MM:SS, and CSV marked for Excel")
+]
+Rows = Scans | Iterable[Mapping[str, NDArray[Any]]]
 _MEDIA_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
 TABLE: dict[str, Any] = {"response_class": Response, "responses": {200: binary(*_MEDIA_TYPES.values())}}
 
@@ -57,11 +62,18 @@ def json_list(pages: Iterable[list[Any]]) -> Streamed:
     return Streamed(parts(), "application/json")
 
 
-def table(access: Access, name: str, rows: Scans | Iterable[Mapping[str, NDArray[Any]]], format: Format) -> Streamed:
+def table(access: Access, name: str, rows: Rows, format: Format, readable: bool = False) -> Streamed:
     """Scans, or one or more blocks of columns, as a download in which text stays text."""
     headers = attachment(access, f"{name}.{format}")
+    parts = formats.spreadsheet_parts(rows, format)
     with temporary_space("Free some, or download CSV, which needs none."):
-        return Streamed(formats.spreadsheet_parts(rows, format), _MEDIA_TYPES[format], headers)
+        return Streamed(_marked(parts) if readable and format == "csv" else parts, _MEDIA_TYPES[format], headers)
+
+
+def _marked(parts: Iterator[bytes]) -> Iterator[bytes]:
+    """Without a byte order mark, Excel reads UTF-8 in the computer's own code page."""
+    yield codecs.BOM_UTF8 + next(parts)
+    yield from parts
 
 
 def attachment(access: Access, name: str) -> dict[str, str]:
