@@ -62,6 +62,7 @@ def test_an_entry_says_what_changed_from_what_to_what(home):
     home.call("PATCH", "settings", {"away_seconds": 90, "scan_days": 7})
     home.call("PUT", "zone", {"rooms": ["hall"]}, name="front")
     home.call("PUT", "zone", {"rooms": ["hall", "study"]}, name="FRONT")
+    home.call("PATCH", "emitters", [{"id": "ap", "title": "Router"}])
     hook = home.call("POST", "webhooks", {"url": "http://127.0.0.1:9/hushed", "types": ["silent"]})
     home.call("PATCH", f"webhooks/{hook['id']}", {"new_secret": True})
     home.call("DELETE", f"keys/{home.call('POST', 'keys', {'rights': ['read'], 'name': 'Desk'})['id']}")
@@ -74,6 +75,7 @@ def test_an_entry_says_what_changed_from_what_to_what(home):
         (None, "Changed the silence that counts as away from 2 minutes to 1.5 minutes"),
         (None, "Set the zone “front”: rooms “hall”"),
         (None, "Set the zone “front”: changed the rooms from “hall” to “hall”, “study”"),
+        (None, "Described the emitter “ap”: changed the title from none to “Router”"),
         (None, f"Added the webhook: id {hook['id']}; host “127.0.0.1”; events “silent”"),
         (None, f"Changed the webhook: new secret on; webhook “{hook['id']}”"),
         (None, "Made the key “Desk”: rights “read”"),

@@ -20,6 +20,7 @@ _WORDS = {
     "old": "old name",
     "paused": "pause",
     "points": "outline",
+    "replaces": "emitter that it replaces",
     "scan_days": "time for which raw scans are kept",
     "scans": "number of scans",
     "seconds": "duration",

@@ -31,7 +31,9 @@ _ENTRY: TypeAdapter[tuple[str, dict[str, str]]] = TypeAdapter(tuple[Name, dict[s
 _BARE_IRK = re.compile(r"(irk:)?([0-9a-f]{32}|[a-z0-9+/]{22}==)", re.I)
 _NAMED_BY_IRK = re.compile(r"irk(?::|[_-]?(?=[0-9a-f]{32}$))(.+)", re.I)
 _IBEACON = re.compile(rf"(?:ibeacon:)?({UUID})[_:-](\d{{1,5}})[_:-](\d{{1,5}})", re.I)
-_LIKE_A_MAC = re.compile(r"(?:wifi-|bluetooth-)?(\w\w?(:\w\w?){3,}|\w\w(-\w\w){3,}|(?=\d*[a-f])[0-9a-f]{10,13})", re.I)
+_LIKE_A_MAC = re.compile(
+    r"(?:wifi-|bluetooth-)?(\w\w?(:\w\w?){3,15}|\w\w(-\w\w){3,15}|(?=\d*[a-f])[0-9a-f]{10,13})", re.I
+)
 _EUI_64 = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){7}", re.I)
 _ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+", re.I)
 

@@ -16,7 +16,7 @@ UUID = r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 
 # Mistyped ones too, so that their line is refused and not taken for a header.
 _ADDRESS = re.compile(
-    rf"(wifi-|bluetooth-)?(\w\w?([:-]\w\w?){{3,}}|\d{{12}}|(?=\d*[a-f])[0-9a-f]{{10,13}}|[0-9a-f]{{4}}(\.[0-9a-f]{{4}}){{2}})"
+    rf"(wifi-|bluetooth-)?(\w\w?([:-]\w\w?){{3,15}}|\d{{12}}|(?=\d*[a-f])[0-9a-f]{{10,13}}|[0-9a-f]{{4}}(\.[0-9a-f]{{4}}){{2}})"
     rf"|(ibeacon|eddy|irk):.+|{UUID}.+",
     re.I,
 )

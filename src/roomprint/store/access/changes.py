@@ -11,6 +11,7 @@ from roomprint.store.access import audit
 from roomprint.store.access.keys import Keys
 from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.alerts.zones import Zones
+from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.site import Site
 from roomprint.store.tracks import irks
 from roomprint.store.tracks.devices import Devices
@@ -33,6 +34,12 @@ def _devices(site: Site) -> State:
         fields = {name: getattr(device, name) for name in _OF_A_DEVICE} | {"irk": digests.get(device.name)}
         state[device.name] = {"device": device.name, **fields}
     return state
+
+
+def _emitters(site: Site) -> State:
+    return {
+        id: {"name": id, "title": note.title, "replaces": note.replaces} for id, note in Emitters(site).all().items()
+    }
 
 
 def _keys(site: Site) -> State:
@@ -66,6 +73,7 @@ def _webhooks(site: Site) -> State:
 # By action, how to read what it is about.
 WATCHED: dict[str, Callable[[Site], State]] = {
     "change_settings": _settings,
+    "change_emitters": _emitters,
     **dict.fromkeys(("enrol_devices", "enrol_list"), _devices),
     **dict.fromkeys(("add_key", "revoke_key"), _keys),
     **dict.fromkeys(("put_zone", "delete_zone"), _zones),
@@ -89,6 +97,9 @@ class Watch:
     def changes(self) -> list[Fields]:
         """The details of an entry for each thing that changed. New devices that come together share one."""
         after = WATCHED[self.action](self.site)
+        if WATCHED[self.action] is _emitters:  # one of which nothing is known has no note, but is there
+            blank: State = {id: {"name": id, "title": None, "replaces": None} for id in self.before | after}
+            return list(_changed(blank | self.before, blank | after))
         changed = list(_changed(self.before, after))
         added = [_what_is_set(after[name]) for name in after if name not in self.before]
         if WATCHED[self.action] is _devices:

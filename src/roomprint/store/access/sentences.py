@@ -19,6 +19,7 @@ _DEEDS = {
     "add_webhook": "Added the webhook",
     "change_webhook": "Changed the webhook",
     "delete_webhook": "Removed the webhook",
+    "change_emitters": "Described the emitter",
     "enrol_devices": "Enrolled",
     "enrol_list": "Enrolled from a list",
     "erase_device": "Erased the device",
