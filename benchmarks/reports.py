@@ -16,8 +16,8 @@ from receivers import start
 from roomprint.store import Store
 from roomprint.store.access.keys import Keys
 from roomprint.store.alerts.zones import Zones
-from roomprint.store.engine import schema
 from roomprint.store.tracks.enrolment import enrol
+from roomprint.store.tracks.history import History
 
 ROOMS = [f"room {number}" for number in range(120)]
 QUESTIONS = {
@@ -50,7 +50,7 @@ def measure(stack: ExitStack, folder: Path, options: argparse.Namespace) -> None
         moves = zip(rng.choice(tags, each_day).tolist(), times, rng.choice(ROOMS, each_day).tolist(), strict=True)
         with site.database.writing() as connection:
             rows = [{"device": device, "time": moment, "room": room} for device, moment, room in moves]
-            connection.execute(schema.changes.insert().values(site=site.id, status="located"), rows)
+            History(site).add_changes(connection, [row | {"status": "located"} for row in rows])
     headers = {"Authorization": f"Bearer {Keys(site.database).add(site.id, ['read'])[1]}"}
 
     server = start(stack, sys.executable, "-m", "roomprint", "serve", "--data", folder, "--port", 0)

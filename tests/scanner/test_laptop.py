@@ -244,5 +244,5 @@ def test_where_with_a_layout_alone(where):
     with Store(None) as store:
         site = store.site("home", create=True)
         model = roomprint.fit(layout=roomprint.Layout(emitters=(Emitter(POINTS[0], "den"), Emitter(POINTS[4], "hall"))))
-        site.set_model(site.status().version, model.id, model.to_bytes())
+        site.set_model(site.status().basis, model.id, model.to_bytes())
     assert where({POINTS[0]: -45, POINTS[4]: -85}).startswith("den")

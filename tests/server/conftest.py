@@ -28,6 +28,7 @@ from roomprint.server.process.running import Options, Server
 from roomprint.server.upkeep.refitting import Refitter
 from roomprint.store import Label, Record, Store
 from roomprint.store.access.keys import Keys
+from roomprint.store.directory import Names
 from roomprint.store.engine import schema
 from roomprint.store.knowledge import survey
 from roomprint.store.tracks.devices import Devices
@@ -211,10 +212,7 @@ def fitted(tmp_path_factory):
                 (first := store.add_site("first")).survey.extend(Flat().survey())
                 stored.append(refit(first))
         site.survey.extend(Flat().survey())
-        with site.database.writing() as connection:
-            model = {"site": site.id, "id": stored[0].id, "fitted": time.time(), "data": stored[0].to_bytes()}
-            connection.execute(schema.models.insert(), model)
-            connection.execute(schema.sites.update().filter_by(id=site.id).values(tried=schema.sites.c.version))
+        site.set_model(site.status().basis, stored[0].id, stored[0].to_bytes())
 
     return give
 
@@ -275,7 +273,7 @@ def twins(server, home, flat):
     home.send(flat.scan("study"), "other", room="study")
     server.tick(home)
     with home.store.database.writing() as connection:
-        for table in (schema.scans, schema.changes, schema.survey, schema.sessions):
+        for table in (schema.survey, schema.sessions):
             connection.execute(table.update().filter_by(site=home.store.id, device="other").values(device="Phone"))
         state = connection.scalar(
             schema.devices.select()
@@ -287,7 +285,8 @@ def twins(server, home, flat):
         row = survey.row(
             home.store.survey.open_session(connection, ""), Record("", 1.0, {"wifi": {"a": -50.0}}, Label("Kitchen"))
         )
-        connection.execute(schema.survey.insert(), row | {"site": home.store.id})
+        room = Names(connection, home.store.id).room_id("Kitchen")
+        connection.execute(schema.survey.insert(), row | {"site": home.store.id, "room": room})
         Devices(home.store).announce(connection)
     with home.stream() as updates:
         next(update for update in updates if "Phone" in [device["name"] for device in update["devices"]])
@@ -350,7 +349,7 @@ class Load:
 
     def lost(self, site):
         with site.database.reading() as connection:
-            stored = connection.execute(schema.scans.select().filter_by(site=site.id))
+            stored = connection.execute(schema.named(schema.scans).select())
             return self.acknowledged - {(row.device, row.time) for row in stored}
 
     def _send(self, urls, key, number):

@@ -43,7 +43,7 @@ def test_of_edits_to_one_version_one_is_made_and_can_be_undone(database, request
         assert post(site, 2, do="floor", floor=3, was={"floor": 0}).is_success
         assert site.device()["learning"]["label"] == {"room": None, "x": 2, "y": 2, "floor": 3, "building": None}
         assert post(site, 3, do="remove floor", floor=3).json()["scans"] == 1
-        assert site.get("edits", "learn") == {"version": 4, "undoable": []}
+        assert site.get("edits", "learn") == {"version": 4, "moved": 4, "undoable": []}
         for version in range(4, 8):
             site.call("POST", "edits/undo", {"version": version})
         assert site.get("sessions")[0]["label"] == {"room": "hall", "x": 3, "y": 3, "floor": None, "building": None}

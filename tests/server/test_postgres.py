@@ -94,7 +94,7 @@ def test_a_site_moves_from_sqlite(postgres, start_server, cli, flat, tmp_path):
         assert site.survey.sessions() == home.store.survey.sessions()
         with store.database.reading() as connection:
             assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
-            assert connection.execute(schema.changes.select()).one().room == "hall"
+            assert connection.execute(schema.named(schema.changes).select()).one().room == "hall"
 
 
 def test_a_database_that_is_down_is_named_without_its_password(cli):

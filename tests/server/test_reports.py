@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomprint.store.engine import schema
 from roomprint.store.tracks import visits
+from roomprint.store.tracks.history import History
 
 MIDNIGHT = datetime(2024, 3, 30, tzinfo=UTC).timestamp()
 WALKS = {  # hours after that midnight
@@ -32,7 +32,7 @@ def past(home):
         for hour, room in walk
     ]
     with home.store.database.writing() as connection:
-        connection.execute(schema.changes.insert().values(site=home.store.id), rows)
+        History(home.store).add_changes(connection, rows)
     return home
 
 

@@ -39,10 +39,8 @@ def test_no_table_names_an_erased_device(home, flat, watch):
     home.call("DELETE", "device", name="patient 7")
     with home.store.database.reading() as connection:
         for table in schema.metadata.sorted_tables:
-            if "site" in table.c:
-                assert (
-                    "patient" not in str(connection.execute(table.select().filter_by(site=home.store.id)).all()).lower()
-                )
+            rows = table.select().filter_by(site=home.store.id) if "site" in table.c else table.select()
+            assert "patient" not in str(connection.execute(rows).all()).lower()
     assert "study" not in str(home.get("audit"))
     assert watched(home, "device") == ["phone"]
     assert home.request("GET", "devices", key).status_code == 401
@@ -80,7 +78,7 @@ def test_a_misspelt_room_or_group_is_refused_and_a_forgotten_room_keeps_its_hist
     assert "no room 'stduy'" in home.request("PUT", "zone", params={"name": "back"}, json={"rooms": ["stduy"]}).text
     home.call("DELETE", "rooms", name="study")
     with home.store.database.writing() as connection:  # as a week later
-        connection.execute(schema.survey.delete().filter_by(site=home.store.id, room="study"))
+        connection.execute(schema.survey.delete().filter_by(site=home.store.id).where(schema.survey.c.deleted > 0))
     home.get("model")
     assert [stay["room"] for stay in home.get("history", room="Study")] == ["study"]
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sa
 from PIL import Image
 
 from roomprint.core.errors import RoomprintError
@@ -12,10 +13,11 @@ from roomprint.core.layout import Emitter, Layout, Outline, Plan, Storey
 from roomprint.core.scans import Scans
 from roomprint.store import Label, Missing, Store, edits
 from roomprint.store.edits import Edits, Outdated, Taken
-from roomprint.store.engine.schema import changes
+from roomprint.store.engine.schema import changes, named
 from roomprint.store.knowledge.plans import Plans
 from roomprint.store.knowledge.survey import DAY
 from roomprint.store.tracks.devices import Devices, Learning
+from roomprint.store.tracks.history import History
 
 
 def box(west, south, east, north):
@@ -33,7 +35,7 @@ def labels(site):
 
 def everything(site):
     with site.database.reading() as connection:
-        history = connection.execute(changes.select().order_by(changes.c.id)).all()
+        history = connection.execute(sa.select(named(changes)).order_by("id")).all()
     return site.layout(), site.survey.sessions(), Plans(site).all(), history
 
 
@@ -61,7 +63,7 @@ def site(tmp_path):
             teach(site, room=room, x=x, y=1, floor=floor)
             with site.database.writing() as connection:
                 stay = {"device": "tag", "time": x, "status": "located", "room": room, "floor": floor}
-                connection.execute(changes.insert().values(site=site.id, **stay))
+                History(site).add_changes(connection, [stay])
         teach(site, room="Yard")
         yield site
 

@@ -20,7 +20,6 @@ from roomprint.store.access.keys import Keys
 from roomprint.store.alerts.events import EventLog, Selection
 from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.alerts.zones import Zones
-from roomprint.store.edits import trail
 from roomprint.store.engine import schema
 from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.knowledge.plans import Plans
@@ -69,7 +68,7 @@ def assert_whole_since_0002(site):
     assert [entry.action for entry in audit.read(site.database, site.id, False, None, 10)] == ["add_key"]
     assert (Emitters(site).all()["beacon"].title, site.status().settings.title) == ("Shelf", "Our home")
     assert (Devices(site).get("tag").group, Devices(site).get("phone").person) == ("keys", "owner")
-    assert [step.move.new for step in trail.parse(site.status().trail).steps] == ["Kitchen", "Küche"]
+    assert site.status().room_keys["Küche"] == "Küche"
 
 
 def test_todays_revision_is_among_the_stored():

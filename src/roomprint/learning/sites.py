@@ -39,9 +39,9 @@ def refit(site: Site) -> Model | None:
         raise
     known.keep(site, status.version, model.rooms if model else ())  # it has followed the edits now
     if model is None:
-        site.set_model(status.version)
+        site.set_model(status.basis)
     else:
-        site.set_model(status.version, model.id, model.to_bytes())
+        site.set_model(status.basis, model.id, model.to_bytes())
     return model
 
 
@@ -59,5 +59,5 @@ def learn_from_use(site: Site, now: float | None = None) -> Model | None:
     known = known.after(use, now)
     if (model := known.model()) is None or not known.keep(site, status.version, model.rooms):
         return None
-    site.set_model(status.version, model.id, model.to_bytes())
+    site.set_model(status.basis, model.id, model.to_bytes())
     return model

@@ -1,11 +1,12 @@
 """One spelling for each room and device of a site: the first that it was given."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from roomprint.core.layout import Layout
 from roomprint.core.names import identity, mac_address
 from roomprint.core.readings import KINDS
+from roomprint.store.directory import translated_layout
 
 
 def device_identity(name: str) -> str:
@@ -41,9 +42,16 @@ class Spellings:
         return [names for names in self._alike.values() if len(names) > 1]
 
 
+def rooms_of(layout: Mapping[str, Any]) -> list[str]:
+    """All that a layout's `to_dict` names, those of its doors last."""
+    entries = [entry for part in layout.values() if isinstance(part, list | tuple) for entry in part]
+    placed = [entry.get("room") for entry in entries if isinstance(entry, dict)]
+    return [*filter(None, placed), *(room for door in layout.get("doors", ()) for room in door)]
+
+
 def respelt(layout: Layout, rooms: Spellings) -> Layout:
     """The layout with each room as the site spells it."""
-    outlines = tuple(replace(outline, room=rooms.adopt(outline.room)) for outline in layout.outlines)
-    emitters = tuple(replace(emitter, room=rooms.adopt(emitter.room)) for emitter in layout.emitters)
-    doors = ((rooms.adopt(a), rooms.adopt(b)) for a, b in layout.doors)
-    return replace(layout, outlines=outlines, emitters=emitters, doors=tuple((a, b) for a, b in doors if a != b))
+    given = layout.to_dict()
+    for room in rooms_of(given):
+        rooms.adopt(room)
+    return Layout.from_dict(translated_layout(given, rooms.of))

@@ -1,16 +1,20 @@
 """One site: its settings, layout and model, and the way to its survey."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import sqlalchemy as sa
 
+from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
-from roomprint.store.engine.database import Database, Missing
-from roomprint.store.engine.schema import edits, models, sites
+from roomprint.core.names import identity
+from roomprint.store.directory import Basis, Directory, Names, translated_layout
+from roomprint.store.engine.database import Database, Missing, Row
+from roomprint.store.engine.schema import edits, models, rooms, sites
 from roomprint.store.knowledge.survey import Survey
-from roomprint.store.names import respelt
+from roomprint.store.names import respelt, rooms_of
 from roomprint.store.settings import Settings
 
 
@@ -25,27 +29,52 @@ class Status:
     stale: bool  # something changed since the last attempt to fit
     failure: str | None  # why that attempt failed
     fitted: float | None  # when the stored model was
-    fitted_on: int  # the version that it was fitted on
+    fitted_on: Basis
     trail: str  # of the edits, as JSON
+    rooms: Directory
 
     @property
-    def names(self) -> tuple[float | None, str]:
+    def names(self) -> tuple[float | None, str, Directory]:
         """Equal while the site has the same rooms."""
-        return self.fitted, self.trail
+        return self.fitted, self.trail, self.rooms
+
+    @property
+    def basis(self) -> Basis:
+        return Basis(self.version, self.rooms.ids)
+
+    @property
+    def room_keys(self) -> Mapping[str, str]:
+        """For each room's name, text that stays the same through every rename, export and import."""
+        return self.rooms.keys
 
 
 def statuses(database: Database, *which: sa.ColumnElement[bool]) -> list[Status]:
     query = sa.select(
         *sites.c["id", "name", "settings", "version", "changed", "roster"],
-        sites.c.tried < sites.c.version,
-        sites.c.failure,
-        models.c.fitted,
-        sa.func.coalesce(models.c.version, 0),
-        sites.c.trail,
+        *sites.c["tried", "failure", "trail", "naming"],
+        *models.c["fitted", "rooms"],
+        models.c.version.label("fitted_on"),
     )
     with database.reading() as connection:
         rows = connection.execute(query.select_from(sites.outerjoin(models)).where(*which).order_by(sites.c.name))
-        return [Status(id, name, Settings.model_construct(**settings), *rest) for id, name, settings, *rest in rows]
+        return [_status(connection, row) for row in rows.all()]
+
+
+def _status(connection: sa.Connection, row: Row) -> Status:
+    return Status(
+        id=row.id,
+        name=row.name,
+        settings=Settings.model_construct(**row.settings),
+        version=row.version,
+        changed=row.changed,
+        roster=row.roster,
+        stale=row.tried < row.version,
+        failure=row.failure,
+        fitted=row.fitted,
+        fitted_on=Basis(row.fitted_on or 0, row.rooms or {}),
+        trail=row.trail,
+        rooms=Names(connection, row.id, row.naming).rooms,
+    )
 
 
 def overlaid(old: Layout, new: Layout) -> Layout:
@@ -69,14 +98,30 @@ class Site:
         with self.database.writing() as connection:
             old = Settings.model_construct(**self.column(connection, "settings", lock=True))
             new = old.model_copy(update=changes)
+            if new.title and new.title != old.title and self.is_title_taken(connection, new.title):
+                raise RoomprintError(f"Another site is called {new.title} already. Choose another name.")
             connection.execute(sites.update().where(self._this).values(settings=new.model_dump()))
             if new.method != old.method:
                 self.survey.touch(connection)
         return new
 
+    def is_title_taken(self, connection: sa.Connection, title: str) -> bool:
+        others = connection.execute(sa.select(sites.c.name, sites.c.settings).where(~self._this))
+        return identity(title) in {identity(settings.get("title") or name) for name, settings in others}
+
     def layout(self) -> Layout:
         with self.database.reading() as connection:
-            return Layout.from_dict(self.column(connection, "layout"))
+            return self.read_layout(connection)
+
+    def read_layout(self, connection: sa.Connection, lock: bool = False) -> Layout:
+        stored = self.column(connection, "layout", lock)
+        return Layout.from_dict(translated_layout(stored, Names(connection, self.id).to_names.room))
+
+    def stored_layout(self, connection: sa.Connection, layout: Layout) -> dict[str, Any]:
+        """The layout as its column holds it."""
+        names, given = Names(connection, self.id), layout.to_dict()
+        names.add(rooms, rooms_of(given))
+        return translated_layout(given, names.to_ids.room)
 
     def set_layout(self, layout: Layout) -> None:
         with self.database.writing() as connection:
@@ -85,13 +130,14 @@ class Site:
     def overlay_layout(self, layout: Layout) -> None:
         """Make the layout what `overlaid` gives, with its rooms as the site spells them."""
         with self.database.writing() as connection:
-            old = Layout.from_dict(self.column(connection, "layout", lock=True))
+            old = self.read_layout(connection, lock=True)
             if (new := respelt(overlaid(old, layout), self.survey.room_spellings(connection))) != old:
                 self.replace_layout(connection, new)
 
     def replace_layout(self, connection: sa.Connection, layout: Layout) -> None:
         """Edits of the old layout can then no longer be undone."""
-        self.survey.touch(connection, layout=layout.to_dict(), edited=sites.c.edited + 1)
+        edited = sites.c.edited + 1
+        self.survey.touch(connection, layout=self.stored_layout(connection, layout), edited=edited, moved=edited)
         connection.execute(edits.delete().where(edits.c.site == self.id))
 
     def model_file(self) -> bytes | None:
@@ -100,14 +146,14 @@ class Site:
             data: bytes | None = connection.scalar(sa.select(models.c.data).where(models.c.site == self.id))
         return data
 
-    def set_model(self, version: int, id: str | None = None, data: bytes | None = None) -> None:
-        """Store the model that was fitted on this version of the site; an empty survey gives none."""
+    def set_model(self, basis: Basis, id: str | None = None, data: bytes | None = None) -> None:
+        """Store the model that was fitted on this state of the site; an empty survey gives none."""
         with self.database.writing() as connection:
-            if self._tried(connection, version, None):
+            if self._tried(connection, basis.version, None):
                 connection.execute(models.delete().where(models.c.site == self.id))
                 if data is not None:
-                    row = {"site": self.id, "id": id, "fitted": time.time(), "version": version, "data": data}
-                    connection.execute(models.insert(), row)
+                    row = {"site": self.id, "id": id, "fitted": time.time(), "data": data}
+                    connection.execute(models.insert(), row | vars(basis))
 
     def hurry(self, even_if_fresh: bool = False) -> None:
         """Ask the server to refit at once, if there is anything to fit or a failure to retry."""

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import default_folder
 from roomprint.store.complaints import worded
+from roomprint.store.directory import new_naming
 from roomprint.store.engine.database import Database, Missing
 from roomprint.store.engine.schema import sites
 from roomprint.store.site import Site, Status, statuses
@@ -64,6 +65,7 @@ class Store:
         if not re.fullmatch(SITE_NAME, name):
             raise RoomprintError(f"{name!r} cannot name a site. Use up to 40 of a-z, 0-9, - and _, as in 'ward-3'.")
         new = {"name": name, "settings": {}, "layout": {}} | dict.fromkeys(("version", "tried", "changed", "roster"), 0)
+        new["naming"] = new_naming()
         with self.database.writing() as connection:
             if connection.scalar(sa.select(sites.c.id).limit(1)):  # whoever reads the broker may have no business here
                 new["settings"] = {"mqtt": False}

@@ -6,13 +6,14 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from roomprint.store.alerts import watches
+from roomprint.store.alerts.webhooks import Webhooks
+from roomprint.store.alerts.zones import Zones
 from roomprint.store.edits import Edits, Rename
 from roomprint.store.engine import schema
 from roomprint.store.engine.database import Missing
-from roomprint.store.engine.schema import changes, devices
+from roomprint.store.engine.schema import audit, changes, devices, keys
 from roomprint.store.site import Site
-from roomprint.store.tracks.devices import AWAY, Device, Devices, Whereabouts, encode
+from roomprint.store.tracks.devices import AWAY, Device, Devices, Whereabouts
 
 Kind = Literal["room", "device"]
 
@@ -47,21 +48,31 @@ def _merge_devices(site: Site, old: str, into: str) -> None:
     table = Devices(site)
     with site.database.writing() as connection:
         both = [device for name, device in table.lock(connection, [old, into], ()).items() if name in (old, into)]
-        connection.execute(devices.delete().where(devices.c.site == site.id, devices.c.name.in_([old, into])))
+        ids = table.ids(connection)
+        if len(both) == 2:
+            _merge_histories(connection, site, ids[old], ids[into])
+            _hand_over_rows(connection, ids[old], ids[into])
+            connection.execute(devices.delete().where(devices.c.id == ids[old]))
+        else:  # one of the two is only in the survey
+            connection.execute(devices.update().filter_by(site=site.id, name=old).values(name=into))
         if both:
-            connection.execute(devices.insert(), {"site": site.id, "name": into, "state": encode(_one(into, both))})
-        _merge_histories(connection, site, old, into)
+            table.save(connection, [_one(into, both)])
         site.survey.rename_device(connection, old, into)
-        watches.rename_device(connection, site, old, into)
-        for other in schema.metadata.sorted_tables:
-            if "device" in other.c:
-                theirs = other.c.site == site.id, other.c.device == old
-                if other.c.device.primary_key:  # one row for each device, and that of `into` holds
-                    kept = sa.select(other.c.device).where(other.c.site == site.id, other.c.device == into)
-                    if connection.scalar(kept):
-                        connection.execute(other.delete().where(*theirs))
-                connection.execute(other.update().where(*theirs).values(device=into))
+        Zones(site).hand_over(connection, old, into)
+        Webhooks(site).hand_over(connection, old, into)
+        for log in (keys, audit):
+            connection.execute(log.update().filter_by(site=site.id, device=old).values(device=into))
         table.announce(connection)
+
+
+def _hand_over_rows(connection: sa.Connection, old: int, into: int) -> None:
+    for table in schema.metadata.sorted_tables:
+        if "device" in table.c and table.c.device.references(devices.c.id):
+            has_its_own = table.c.device.primary_key and connection.scalar(
+                sa.select(table.c.device).filter_by(device=into)
+            )
+            if not has_its_own:
+                connection.execute(table.update().filter_by(device=old).values(device=into))
 
 
 def _one(name: str, both: list[Device]) -> Device:
@@ -73,15 +84,15 @@ def _one(name: str, both: list[Device]) -> Device:
         for field in fields(Device):
             if field.name not in _OF_ITS_SCANS and not getattr(device, field.name):
                 setattr(device, field.name, getattr(other, field.name))
-    device.name, device.clock, device.model = name, type(device.clock)(), None
+    device.name, device.clock, device.model, device.track = name, type(device.clock)(), None, None
     return device
 
 
-def _merge_histories(connection: sa.Connection, site: Site, old: str, into: str) -> None:
+def _merge_histories(connection: sa.Connection, site: Site, old: int, into: int) -> None:
     """The device is where the twin that moved last is, and away only while both are."""
-    theirs = changes.c.site == site.id, changes.c.device.in_([old, into])
-    query = sa.select(*changes.c["time", "device", *Whereabouts._fields]).where(*theirs)
-    present: dict[str, Whereabouts] = {}
+    theirs = changes.c.device.in_([old, into])
+    query = sa.select(*changes.c["time", "device", *Whereabouts._fields]).where(theirs)
+    present: dict[int, Whereabouts] = {}
     merged: list[tuple[float, Whereabouts]] = []
     for time, rows in groupby(connection.execute(query.order_by(changes.c.time, changes.c.id)), lambda row: row.time):
         for _, device, *place in rows:
@@ -91,7 +102,7 @@ def _merge_histories(connection: sa.Connection, site: Site, old: str, into: str)
         where = next(reversed(present.values()), AWAY)
         if not merged or merged[-1][1] != where:
             merged.append((time, where))
-    connection.execute(changes.delete().where(*theirs))
+    connection.execute(changes.delete().where(theirs))
     if merged:
         owner = {"site": site.id, "device": into}
         connection.execute(changes.insert(), [owner | {"time": time} | where._asdict() for time, where in merged])

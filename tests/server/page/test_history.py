@@ -9,7 +9,7 @@ import fastexcel
 import pytest
 from playwright.sync_api import expect
 
-from roomprint.store.engine import schema
+from roomprint.store.tracks.history import History
 
 MIDNIGHT = datetime(2025, 10, 25, 22, tzinfo=UTC).timestamp()  # in Berlin, before a day of 25 hours
 
@@ -22,7 +22,7 @@ def record(site, device, stays):
     site.call("PATCH", "devices", [{"name": device, "title": device.title()}])
     rows = [{"device": device, "time": time, "status": "located", "room": room} for time, room in stays]
     with site.store.database.writing() as connection:
-        connection.execute(schema.changes.insert().values(site=site.store.id), rows)
+        History(site.store).add_changes(connection, rows)
 
 
 @pytest.mark.parametrize("visitor", ["berlin"], indirect=True)

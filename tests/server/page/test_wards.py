@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from roomprint.core.earth import Anchor
-from roomprint.store.engine import schema
+from roomprint.store.tracks.history import History
 
 OUTLINES = [
     {"room": room, "points": [[5 * i, 0], [5 * i + 5, 0], [5 * i + 5, 4], [5 * i, 4]]}
@@ -24,7 +24,7 @@ def test_a_report_is_narrowed_kept_over_a_reload_and_downloaded(admin, home):
     start = time.time() - 3 * 86_400
     with home.store.database.writing() as connection:
         rows = [{"device": device, "time": start + 3600 * hour, "room": room} for device, hour, room in moves]
-        connection.execute(schema.changes.insert().values(site=home.store.id, status="located"), rows)
+        History(home.store).add_changes(connection, [row | {"status": "located"} for row in rows])
     page = admin.page
     admin.go("Reports")
     admin.sees("Nobody was there then")

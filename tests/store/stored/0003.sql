@@ -20,17 +20,18 @@ INSERT INTO "audit" VALUES(1,1,1700000100.0,'add_key','the command line','{}',NU
 CREATE TABLE changes (
 	id INTEGER NOT NULL,
 	site INTEGER NOT NULL,
-	device TEXT NOT NULL,
+	device INTEGER NOT NULL,
 	time DOUBLE NOT NULL,
 	status TEXT NOT NULL,
-	room TEXT,
+	room INTEGER,
 	floor INTEGER,
 	building TEXT,
 	CONSTRAINT pk_changes PRIMARY KEY (id),
-	CONSTRAINT fk_changes_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
+	CONSTRAINT fk_changes_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE,
+	CONSTRAINT fk_changes_device FOREIGN KEY(device) REFERENCES devices (id) ON DELETE CASCADE
 );
-INSERT INTO "changes" VALUES(1,1,'laptop',1700000000.0,'unlearned',NULL,NULL,NULL);
-INSERT INTO "changes" VALUES(2,1,'phone',1700000050.0,'located','Küche',0,'A');
+INSERT INTO "changes" VALUES(1,1,1,1700000000.0,'unlearned',NULL,NULL,NULL);
+INSERT INTO "changes" VALUES(2,1,2,1700000050.0,'located',2,0,'A');
 CREATE TABLE detections (
 	site INTEGER NOT NULL,
 	sensor TEXT NOT NULL,
@@ -40,16 +41,17 @@ CREATE TABLE detections (
 	CONSTRAINT fk_detections_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
 CREATE TABLE devices (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
 	site INTEGER NOT NULL,
 	name TEXT NOT NULL,
 	state TEXT NOT NULL,
 	track BLOB,
-	CONSTRAINT pk_devices PRIMARY KEY (site, name),
+	CONSTRAINT uq_devices_site_name UNIQUE (site, name),
 	CONSTRAINT fk_devices_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "devices" VALUES(1,'laptop','{"name":"laptop","title":null,"group":null,"enrolled":false,"tag":null,"person":null,"thing":false,"motion":null,"status":"unlearned","fix":null,"time":1700000020.0,"seen":1700000020.0,"by_receivers":false,"clock":{"behind":0.0,"run":null},"heard":2,"digest":-7956663927471678160,"since":1700000000.0,"first_seen":1700000020.0,"scans":5,"gaps":[1.0,9.0,1.0,9.0],"away_at":1700000140.0,"visits":[],"learning":null,"sessions":[{"id":1,"name":"(''Küche'', 0, ''A'')","time":1700000001.0,"content":3117186211136178463},{"id":2,"name":"(''007'', None, None)","time":1700000011.0,"content":6494111651511025261},{"id":3,"name":"(''mistake'', None, None)","time":1700000020.0,"content":-7440025027310667282}],"model":null}',NULL);
-INSERT INTO "devices" VALUES(1,'phone','{"name":"phone","title":null,"group":null,"enrolled":false,"tag":null,"person":"owner","thing":false,"motion":null,"status":"located","fix":{"known":true,"room":"Küche","probability":0.978168027646274,"x":3.0,"y":1.0,"floor":0,"building":"A","radius":3.0,"rooms":[["Küche",0.978168027646274],["007",0.02183197235372603]],"latitude":null,"longitude":null},"time":1700000050.0,"seen":1700000050.0,"by_receivers":false,"clock":{"behind":0.0,"run":null},"heard":2,"digest":2363522172307624564,"since":1700000050.0,"first_seen":1700000050.0,"scans":1,"gaps":[],"away_at":1700000170.0,"visits":[],"learning":null,"sessions":[],"model":"4d84ca9b979bd61aa33edb39"}',X'0000804CFC54D9410000804CFC54D9410000804CFC54D9418455186FADBB21C000000060CED3EF3F0000804CFC54D94100000000000000000000000000000840000000000000F03F00000000000000000000000000000000000000000000F03F0000000000000000000000000000E03FDAD3A6EE7ACE123DE8F360C2FC1451BF09AB30DE5A771BC00000000001000000');
-INSERT INTO "devices" VALUES(1,'tag','{"name":"tag","title":"Keys","group":"keys","enrolled":true,"tag":null,"person":null,"thing":false,"motion":null,"status":"waiting","fix":null,"time":null,"seen":null,"by_receivers":false,"clock":{"behind":0.0,"run":null},"heard":0,"digest":0,"since":null,"first_seen":null,"scans":0,"gaps":[],"away_at":null,"visits":[],"learning":{"label":{"room":"007","x":null,"y":null,"floor":null,"building":null},"target":20,"started":1700000060.0,"until":1700000960.0,"count":0,"state":"running","session":null,"earliest":0.0,"pauses":false,"heard":null,"advanced":null},"sessions":[],"model":null}',NULL);
+INSERT INTO "devices" VALUES(1,1,'laptop','{"name":"laptop","title":null,"group":null,"enrolled":false,"tag":null,"person":null,"thing":false,"motion":null,"status":"unlearned","fix":null,"time":1700000020.0,"seen":1700000020.0,"by_receivers":false,"clock":{"behind":0.0},"heard":2,"digest":-7956663927471678160,"since":1700000000.0,"first_seen":1700000020.0,"scans":5,"gaps":[1.0,9.0,1.0,9.0],"away_at":1700000140.0,"visits":[],"learning":null,"sessions":[{"id":1,"name":"(''Küche'', 0, ''A'')","time":1700000001.0,"content":3117186211136178463},{"id":2,"name":"(''007'', None, None)","time":1700000011.0,"content":6494111651511025261},{"id":3,"name":"(''mistake'', None, None)","time":1700000020.0,"content":-7440025027310667282}],"model":null}',NULL);
+INSERT INTO "devices" VALUES(2,1,'phone','{"name":"phone","title":null,"group":null,"enrolled":false,"tag":null,"person":"owner","thing":false,"motion":null,"status":"located","fix":{"known":true,"room":"2","probability":0.978168027646274,"x":3.0,"y":1.0,"floor":0,"building":"A","radius":3.0,"rooms":[["2",0.978168027646274],["1",0.02183197235372603]],"latitude":null,"longitude":null},"time":1700000050.0,"seen":1700000050.0,"by_receivers":false,"clock":{"behind":0.0},"heard":2,"digest":2363522172307624564,"since":1700000050.0,"first_seen":1700000050.0,"scans":1,"gaps":[],"away_at":1700000170.0,"visits":[],"learning":null,"sessions":[],"model":"4d84ca9b979bd61aa33edb39"}',X'0000804CFC54D9410000804CFC54D9410000804CFC54D9418455186FADBB21C000000060CED3EF3F0000804CFC54D94100000000000000000000000000000840000000000000F03F00000000000000000000000000000000000000000000F03F0000000000000000000000000000E03FDAD3A6EE7ACE123DE8F360C2FC1451BF09AB30DE5A771BC00000000001000000');
+INSERT INTO "devices" VALUES(3,1,'tag','{"name":"tag","title":"Keys","group":"1","enrolled":true,"tag":null,"person":null,"thing":false,"motion":null,"status":"waiting","fix":null,"time":null,"seen":null,"by_receivers":false,"clock":{"behind":0.0},"heard":0,"digest":0,"since":null,"first_seen":null,"scans":0,"gaps":[],"away_at":null,"visits":[],"learning":{"label":{"room":"1","x":null,"y":null,"floor":null,"building":null},"target":20,"started":1700000060.0,"until":1700000960.0,"count":0,"state":"running","session":null,"earliest":0.0,"pauses":false,"heard":null,"advanced":null},"sessions":[],"model":null}',NULL);
 CREATE TABLE edits (
 	site INTEGER NOT NULL,
 	version BIGINT NOT NULL,
@@ -58,12 +60,10 @@ CREATE TABLE edits (
 	scans INTEGER NOT NULL,
 	floor INTEGER,
 	building TEXT,
-	undo TEXT NOT NULL,
+	undo TEXT NOT NULL, request TEXT,
 	CONSTRAINT pk_edits PRIMARY KEY (site, version),
 	CONSTRAINT fk_edits_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "edits" VALUES(1,1,1700000200.0,'Renamed Küche to Kitchen',2,NULL,NULL,'{"layout":{"doors":[["Küche","007"]],"outlines":[{"room":"Küche","points":[[0.0,0.0],[4.0,0.0],[4.0,3.0]],"floor":0,"building":"","holes":[]}],"plans":[{"image":"plan","metres_per_pixel":0.5,"floor":0,"building":"","x":0.0,"y":0.0}],"emitters":[],"floors":[]},"rows":[["survey",[1,2],{"room":"Küche","x":3.0,"y":1.0,"floor":0,"building":"A"},{"room":"Kitchen","x":3.0,"y":1.0,"floor":0,"building":"A"}]],"moves":[{"old":"Küche","new":"Kitchen","kind":"renaming"}],"newest_scan":5,"added_pictures":[],"dropped_pictures":[]}');
-INSERT INTO "edits" VALUES(1,2,1700000200.0,'Renamed Kitchen to Küche',2,NULL,NULL,'{"layout":{"doors":[["Kitchen","007"]],"outlines":[{"room":"Kitchen","points":[[0.0,0.0],[4.0,0.0],[4.0,3.0]],"floor":0,"building":"","holes":[]}],"plans":[{"image":"plan","metres_per_pixel":0.5,"floor":0,"building":"","x":0.0,"y":0.0}],"emitters":[],"floors":[]},"rows":[["survey",[1,2],{"room":"Kitchen","x":3.0,"y":1.0,"floor":0,"building":"A"},{"room":"Küche","x":3.0,"y":1.0,"floor":0,"building":"A"}]],"moves":[{"old":"Kitchen","new":"Küche","kind":"renaming"}],"newest_scan":5,"added_pictures":[],"dropped_pictures":[]}');
 CREATE TABLE emitters (
 	site INTEGER NOT NULL,
 	id TEXT NOT NULL,
@@ -81,15 +81,14 @@ CREATE TABLE event_counts (
 	CONSTRAINT fk_event_counts_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
 INSERT INTO "event_counts" VALUES(1,1);
-CREATE TABLE "events" (
+CREATE TABLE events (
 	site INTEGER NOT NULL,
 	id BIGINT NOT NULL,
 	type TEXT NOT NULL,
 	time DOUBLE NOT NULL,
-	device TEXT,
-	title TEXT,
-	"group" TEXT,
-	room TEXT,
+	device INTEGER,
+	"group" INTEGER,
+	room INTEGER,
 	zone TEXT,
 	seconds DOUBLE,
 	"limit" TEXT,
@@ -97,9 +96,10 @@ CREATE TABLE "events" (
 	count INTEGER,
 	volts DOUBLE,
 	CONSTRAINT pk_events PRIMARY KEY (site, id),
-	CONSTRAINT fk_events_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
+	CONSTRAINT fk_events_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE,
+	CONSTRAINT fk_events_device FOREIGN KEY(device) REFERENCES devices (id) ON DELETE CASCADE
 );
-INSERT INTO "events" VALUES(1,1,'enter',1700000050.0,'phone',NULL,NULL,'Küche',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "events" VALUES(1,1,'enter',1700000050.0,2,NULL,2,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE experience_parts (
 	site INTEGER NOT NULL,
 	part INTEGER NOT NULL,
@@ -111,11 +111,10 @@ CREATE TABLE experiences (
 	site INTEGER NOT NULL,
 	through DOUBLE NOT NULL,
 	summary JSON NOT NULL,
-	moves JSON NOT NULL,
+	rooms JSON NOT NULL, version BIGINT DEFAULT '0' NOT NULL,
 	CONSTRAINT pk_experiences PRIMARY KEY (site),
 	CONSTRAINT fk_experiences_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "experiences" VALUES(1,1700000200.0,'{"scans":0,"rooms":{},"new":[],"dead":[],"travelling":[],"replaced":[],"losses":[]}','[]');
 CREATE TABLE facts (
 	name TEXT NOT NULL,
 	value TEXT NOT NULL,
@@ -124,20 +123,32 @@ CREATE TABLE facts (
 CREATE TABLE gaps (
 	id INTEGER NOT NULL,
 	site INTEGER NOT NULL,
-	device TEXT NOT NULL,
+	device INTEGER NOT NULL,
 	start DOUBLE NOT NULL,
 	"end" DOUBLE NOT NULL,
 	CONSTRAINT pk_gaps PRIMARY KEY (id),
-	CONSTRAINT fk_gaps_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
+	CONSTRAINT fk_gaps_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE,
+	CONSTRAINT fk_gaps_device FOREIGN KEY(device) REFERENCES devices (id) ON DELETE CASCADE
 );
+CREATE TABLE groups (
+	id INTEGER NOT NULL,
+	site INTEGER NOT NULL,
+	name TEXT NOT NULL,
+	"key" TEXT NOT NULL,
+	merged BOOLEAN NOT NULL,
+	CONSTRAINT pk_groups PRIMARY KEY (id),
+	CONSTRAINT fk_groups_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
+);
+INSERT INTO "groups" VALUES(1,1,'keys','keys',0);
 CREATE TABLE irks (
 	site INTEGER NOT NULL,
-	device TEXT NOT NULL,
+	device INTEGER NOT NULL,
 	irk TEXT NOT NULL,
-	CONSTRAINT pk_irks PRIMARY KEY (site, device),
-	CONSTRAINT fk_irks_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
+	CONSTRAINT pk_irks PRIMARY KEY (device),
+	CONSTRAINT fk_irks_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE,
+	CONSTRAINT fk_irks_device FOREIGN KEY(device) REFERENCES devices (id) ON DELETE CASCADE
 );
-INSERT INTO "irks" VALUES(1,'tag','00000000000000000000000000000000');
+INSERT INTO "irks" VALUES(1,3,'00000000000000000000000000000000');
 CREATE TABLE keys (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
 	site INTEGER,
@@ -156,11 +167,11 @@ CREATE TABLE models (
 	site INTEGER NOT NULL,
 	id TEXT NOT NULL,
 	fitted DOUBLE NOT NULL,
-	data BLOB NOT NULL, version BIGINT DEFAULT '0' NOT NULL,
+	data BLOB NOT NULL, version BIGINT DEFAULT '0' NOT NULL, rooms JSON DEFAULT '{}' NOT NULL,
 	CONSTRAINT pk_models PRIMARY KEY (site),
 	CONSTRAINT fk_models_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "models" VALUES(1,'4d84ca9b979bd61aa33edb39',1700000100.0,X'756E7265616461626C65',0);
+INSERT INTO "models" VALUES(1,'4d84ca9b979bd61aa33edb39',1700000100.0,X'756E7265616461626C65',0,'{"007":1,"Küche":2,"mistake":3,"Kitchen":2}');
 CREATE TABLE plans (
 	site INTEGER NOT NULL,
 	name TEXT NOT NULL,
@@ -172,24 +183,35 @@ CREATE TABLE plans (
 	CONSTRAINT fk_plans_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
 INSERT INTO "plans" VALUES(1,'plan','image/png',4,2,X'89504E470D0A1A0A0000000D494844520000000400000002010000000057D340CE0000000C49444154789C63606060000000040001F61738550000000049454E44AE426082');
-CREATE TABLE scans (
+CREATE TABLE rooms (
 	id INTEGER NOT NULL,
 	site INTEGER NOT NULL,
-	device TEXT NOT NULL,
+	name TEXT NOT NULL,
+	"key" TEXT NOT NULL,
+	merged BOOLEAN NOT NULL,
+	CONSTRAINT pk_rooms PRIMARY KEY (id),
+	CONSTRAINT fk_rooms_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
+);
+INSERT INTO "rooms" VALUES(1,1,'007','007',0);
+INSERT INTO "rooms" VALUES(2,1,'Küche','Küche',0);
+INSERT INTO "rooms" VALUES(3,1,'mistake','mistake',0);
+CREATE TABLE scans (
+	id INTEGER NOT NULL,
 	time DOUBLE NOT NULL,
 	received DOUBLE NOT NULL,
 	digest BIGINT NOT NULL,
-	readings JSON NOT NULL,
-	fix JSON NOT NULL, version BIGINT DEFAULT '0' NOT NULL, offline JSON,
+	vocabulary BIGINT NOT NULL,
+	device INTEGER NOT NULL,
+	packed BLOB NOT NULL,
 	CONSTRAINT pk_scans PRIMARY KEY (id),
-	CONSTRAINT fk_scans_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
+	CONSTRAINT fk_scans_device FOREIGN KEY(device) REFERENCES devices (id) ON DELETE CASCADE
 );
-INSERT INTO "scans" VALUES(1,1,'laptop',1700000000.0,1700000020.0,6025191445184995201,'{"wifi":{"aa:bb:cc:00:00:01":-40.0,"aa:bb:cc:00:00:02":-80.0}}','null',0,NULL);
-INSERT INTO "scans" VALUES(2,1,'laptop',1700000001.0,1700000020.0,-4236163574934350722,'{"wifi":{"aa:bb:cc:00:00:01":-41.0,"aa:bb:cc:00:00:02":-80.0}}','null',0,NULL);
-INSERT INTO "scans" VALUES(3,1,'laptop',1700000010.0,1700000020.0,-7045094152968742930,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-50.5}}','null',0,NULL);
-INSERT INTO "scans" VALUES(4,1,'laptop',1700000011.0,1700000020.0,-3248347152602634717,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-51.5}}','null',0,NULL);
-INSERT INTO "scans" VALUES(5,1,'laptop',1700000020.0,1700000020.0,-7956663927471678160,'{"wifi":{"aa:bb:cc:00:00:01":-45.0,"aa:bb:cc:00:00:02":-80.0}}','null',0,NULL);
-INSERT INTO "scans" VALUES(6,1,'phone',1700000050.0,1700000050.0,2363522172307624564,'{"wifi":{"aa:bb:cc:00:00:01":-41.0,"aa:bb:cc:00:00:02":-80.0}}','{"known":true,"room":"Küche","probability":0.978168027646274,"x":3.0,"y":1.0,"floor":0,"building":"A","radius":3.0,"rooms":[["Küche",0.978168027646274],["007",0.02183197235372603]],"status":"located"}',0,NULL);
+INSERT INTO "scans" VALUES(1,1700000000.0,1700000020.0,6025191445184995201,1,1,X'000001010350A0');
+INSERT INTO "scans" VALUES(2,1700000001.0,1700000020.0,-4236163574934350722,1,1,X'000001010352A0');
+INSERT INTO "scans" VALUES(3,1700000010.0,1700000020.0,-7045094152968742930,1,1,X'0000010105A065');
+INSERT INTO "scans" VALUES(4,1700000011.0,1700000020.0,-3248347152602634717,1,1,X'0000010105A067');
+INSERT INTO "scans" VALUES(5,1700000020.0,1700000020.0,-7956663927471678160,1,1,X'00000101035AA0');
+INSERT INTO "scans" VALUES(6,1700000050.0,1700000050.0,2363522172307624564,2,2,X'000001010352A0F5010202F8D93B01C8AA01E0D403A09C0100F02E41');
 CREATE TABLE sessions (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
 	site INTEGER NOT NULL,
@@ -208,10 +230,10 @@ CREATE TABLE sites (
 	tried BIGINT NOT NULL,
 	changed DOUBLE NOT NULL,
 	roster BIGINT NOT NULL,
-	failure TEXT, trail TEXT DEFAULT '{}' NOT NULL, edited BIGINT DEFAULT '0' NOT NULL,
+	failure TEXT, trail TEXT DEFAULT '{}' NOT NULL, edited BIGINT DEFAULT '0' NOT NULL, naming TEXT DEFAULT '' NOT NULL, moved BIGINT DEFAULT '0' NOT NULL,
 	CONSTRAINT uq_sites_name UNIQUE (name)
 );
-INSERT INTO "sites" VALUES(1,'home','{"title":"Our home","method":"auto","scan_days":7.0,"history_days":90,"away_seconds":120.0,"window_seconds":5.0,"minimum_receivers":1,"mqtt":true,"discovery":true,"learn_from_use":true}','{"doors":[["Küche","007"]],"outlines":[{"room":"Küche","points":[[0.0,0.0],[4.0,0.0],[4.0,3.0]],"floor":0,"building":"","holes":[]}],"plans":[{"image":"plan","metres_per_pixel":0.5,"floor":0,"building":"","x":0.0,"y":0.0}],"emitters":[],"floors":[]}',7,3,1700000200.0,5,NULL,'{"steps":[{"version":5,"edit":1,"move":{"old":"Küche","new":"Kitchen","kind":"renaming"}},{"version":6,"edit":2,"move":{"old":"Kitchen","new":"Küche","kind":"renaming"}}],"forgotten":{"mistake":5}}',2);
+INSERT INTO "sites" VALUES(1,'home','{"title":"Our home","method":"auto","scan_days":7.0,"history_days":90,"away_seconds":120.0,"window_seconds":5.0,"minimum_receivers":1,"mqtt":true,"discovery":true,"learn_from_use":true}','{"doors":[["2","1"]],"outlines":[{"room":"2","points":[[0.0,0.0],[4.0,0.0],[4.0,3.0]],"floor":0,"building":"","holes":[]}],"plans":[{"image":"plan","metres_per_pixel":0.5,"floor":0,"building":"","x":0.0,"y":0.0}],"emitters":[],"floors":[]}',8,3,1700000200.0,5,NULL,'{"steps":[],"forgotten":{"3":5}}',2,'8513e442c067c134',0);
 CREATE TABLE states (
 	site INTEGER NOT NULL,
 	name TEXT NOT NULL,
@@ -229,20 +251,28 @@ CREATE TABLE survey (
 	time DOUBLE,
 	heading DOUBLE,
 	deleted DOUBLE,
-	room TEXT,
 	x DOUBLE,
 	y DOUBLE,
 	floor INTEGER,
 	building TEXT,
-	readings JSON NOT NULL, offline JSON,
+	readings JSON NOT NULL, room INTEGER, offline JSON,
 	CONSTRAINT fk_survey_session FOREIGN KEY(session) REFERENCES sessions (id) ON DELETE CASCADE,
 	CONSTRAINT fk_survey_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "survey" VALUES(1,1,1,'laptop',5644350609345034071,6025191445184995201,1700000000.0,90.0,NULL,'Küche',3.0,1.0,0,'A','{"wifi":{"aa:bb:cc:00:00:01":-40.0,"aa:bb:cc:00:00:02":-80.0}}',NULL);
-INSERT INTO "survey" VALUES(2,1,1,'laptop',3117186211136178463,-4236163574934350722,1700000001.0,90.0,NULL,'Küche',3.0,1.0,0,'A','{"wifi":{"aa:bb:cc:00:00:01":-41.0,"aa:bb:cc:00:00:02":-80.0}}',NULL);
-INSERT INTO "survey" VALUES(3,1,2,'laptop',-751422752412577496,-7045094152968742930,1700000010.0,NULL,NULL,'007',NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-50.5}}',NULL);
-INSERT INTO "survey" VALUES(4,1,2,'laptop',6494111651511025261,-3248347152602634717,1700000011.0,NULL,NULL,'007',NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-51.5}}',NULL);
-INSERT INTO "survey" VALUES(5,1,3,'laptop',-7440025027310667282,-7956663927471678160,1700000020.0,NULL,1700000100.0,'mistake',NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-45.0,"aa:bb:cc:00:00:02":-80.0}}',NULL);
+INSERT INTO "survey" VALUES(1,1,1,'laptop',5644350609345034071,6025191445184995201,1700000000.0,90.0,NULL,3.0,1.0,0,'A','{"wifi":{"aa:bb:cc:00:00:01":-40.0,"aa:bb:cc:00:00:02":-80.0}}',2,NULL);
+INSERT INTO "survey" VALUES(2,1,1,'laptop',3117186211136178463,-4236163574934350722,1700000001.0,90.0,NULL,3.0,1.0,0,'A','{"wifi":{"aa:bb:cc:00:00:01":-41.0,"aa:bb:cc:00:00:02":-80.0}}',2,NULL);
+INSERT INTO "survey" VALUES(3,1,2,'laptop',-751422752412577496,-7045094152968742930,1700000010.0,NULL,NULL,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-50.5}}',1,NULL);
+INSERT INTO "survey" VALUES(4,1,2,'laptop',6494111651511025261,-3248347152602634717,1700000011.0,NULL,NULL,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-51.5}}',1,NULL);
+INSERT INTO "survey" VALUES(5,1,3,'laptop',-7440025027310667282,-7956663927471678160,1700000020.0,NULL,1700000100.0,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-45.0,"aa:bb:cc:00:00:02":-80.0}}',3,NULL);
+CREATE TABLE vocabularies (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+	device INTEGER NOT NULL,
+	until DOUBLE NOT NULL,
+	words TEXT NOT NULL,
+	CONSTRAINT fk_vocabularies_device FOREIGN KEY(device) REFERENCES devices (id) ON DELETE CASCADE
+);
+INSERT INTO "vocabularies" VALUES(1,1,1700086420.0,'[[["wifi","aa:bb:cc:00:00:01"],["wifi","aa:bb:cc:00:00:02"],["bluetooth","beacon"]],[[]]]');
+INSERT INTO "vocabularies" VALUES(2,2,1700086450.0,'[[["wifi","aa:bb:cc:00:00:01"],["wifi","aa:bb:cc:00:00:02"]],[[]]]');
 CREATE TABLE webhooks (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
 	site INTEGER NOT NULL,
@@ -265,16 +295,19 @@ CREATE TABLE zoning (
 	CONSTRAINT pk_zoning PRIMARY KEY (site),
 	CONSTRAINT fk_zoning_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "zoning" VALUES(1,'{"zones":{"downstairs":["Küche","007"]},"limits":{"long":{"room":null,"zone":"downstairs","device":null,"group":null,"seconds":3600.0}}}');
-CREATE INDEX ix_scans_site_device_time ON scans (site, device, time);
+INSERT INTO "zoning" VALUES(1,'{"zones":{"downstairs":["2","1"]},"limits":{"long":{"room":null,"zone":"downstairs","device":null,"group":null,"seconds":3600.0}}}');
 CREATE INDEX ix_sessions_site ON sessions (site);
 CREATE INDEX ix_survey_session ON survey (session);
 CREATE INDEX ix_survey_site_device_time ON survey (site, device, time);
-CREATE INDEX ix_survey_site_room_deleted ON survey (site, room, deleted);
-CREATE INDEX ix_changes_site_device_time_id_room ON changes (site, device, time, id, room);
 CREATE INDEX ix_audit_site_time ON audit (site, time);
-CREATE INDEX ix_gaps_site_device_start ON gaps (site, device, start);
-CREATE INDEX ix_events_site_device_time ON events (site, device, time);
+CREATE INDEX ix_rooms_site ON rooms (site);
+CREATE INDEX ix_groups_site ON groups (site);
+CREATE INDEX ix_vocabularies_device_id ON vocabularies (device, id);
+CREATE INDEX ix_scans_device_time ON scans (device, time);
+CREATE INDEX ix_changes_device_time_id_room ON changes (device, time, id, room);
+CREATE INDEX ix_gaps_device_start ON gaps (device, start);
+CREATE INDEX ix_events_device_time ON events (device, time);
+CREATE INDEX ix_survey_site_room_deleted ON survey (site, room, deleted);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('sites',1);
 INSERT INTO "sqlite_sequence" VALUES('keys',1);
@@ -282,4 +315,6 @@ INSERT INTO "sqlite_sequence" VALUES('sessions',3);
 INSERT INTO "sqlite_sequence" VALUES('survey',5);
 INSERT INTO "sqlite_sequence" VALUES('webhooks',1);
 INSERT INTO "sqlite_sequence" VALUES('audit',1);
+INSERT INTO "sqlite_sequence" VALUES('devices',3);
+INSERT INTO "sqlite_sequence" VALUES('vocabularies',2);
 COMMIT;

@@ -15,7 +15,6 @@ from pydantic import ValidationError
 from roomprint import formats
 from roomprint.core.earth import REACH, Anchor
 from roomprint.core.errors import RoomprintError
-from roomprint.core.layout import Layout
 from roomprint.server.api.base import Admin, Reader, binary, keyed_router
 from roomprint.server.api.edits import apply
 from roomprint.server.api.schemas.base import Labelled
@@ -74,7 +73,7 @@ def _anchor(site: Site, if_none: Anchor) -> Anchor:
     if anchor := site.layout().anchor:
         return anchor
     with site.database.writing() as connection:
-        layout = Layout.from_dict(site.column(connection, "layout", lock=True))
+        layout = site.read_layout(connection, lock=True)
         if layout.anchor is None:
             if layout.has_metres or _surveyed_in_metres(connection, site):
                 raise RoomprintError(_ANCHOR_FIRST)

@@ -29,6 +29,7 @@ from roomprint.server.live.receivers import Receivers
 from roomprint.server.live.resolver import Resolver
 from roomprint.store import Missing, Record, Site, Store, Unavailable
 from roomprint.store.access.keys import Keys
+from roomprint.store.directory import Basis
 from roomprint.store.edits import trail
 from roomprint.store.engine import peers
 from roomprint.store.engine.facts import Facts
@@ -54,7 +55,7 @@ class LiveSite:
     receivers: Receivers = field(init=False)
     resolver: Resolver = field(default_factory=partial(Resolver, {}))
     loaded: float | None = None  # Status.fitted when the model was last read
-    fitted_on: int = 0  # Status.fitted_on of that model
+    fitted_on: Basis = field(default_factory=Basis)  # Status.fitted_on of that model
     rooms_checked: object = None  # what the site was like when its devices' rooms were last checked
     roster: int = -1  # Status.roster when the devices were last read
 
@@ -68,14 +69,14 @@ class LiveSite:
     @property
     def rooms(self) -> list[str]:
         """Those that the model tells apart, under the names that they have now."""
-        edits = trail.parse(self.status.trail)
+        edits = trail.of(self.status)
         now = (edits.room(room, self.fitted_on) for room in (self.model.rooms if self.model else ()))
         return sorted(set(filter(None, now)))
 
     def locate(self, scan: Scan, device: str | None = None) -> Fix | None:
         """The model's answer for one scan, in today's names."""
         fix = self.model.locate(scan, device) if self.model else None
-        return trail.parse(self.status.trail).fix(fix, self.fitted_on)
+        return trail.of(self.status).fix(fix, self.fitted_on)
 
 
 class Hub:
@@ -179,8 +180,8 @@ class Hub:
     async def _take(self, site: LiveSite, records: list[Record]) -> list[Receipt]:
         if site.store.id not in self.by_id:
             raise Missing(f"The site {site.name!r} has been removed.")
-        settings, model, version = site.status.settings, site.model, site.fitted_on
-        return await self.write(lambda c: Intake(c, site.store, settings, model, time.time(), version).take(records))
+        settings, model, basis = site.status.settings, site.model, site.fitted_on
+        return await self.write(lambda c: Intake(c, site.store, settings, model, time.time(), basis).take(records))
 
     def _write(self, work: Work[Result]) -> Result:
         with self.database.writing() as connection:

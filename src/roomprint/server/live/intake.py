@@ -12,6 +12,7 @@ from roomprint.server.live import lessons
 from roomprint.server.live.news import News
 from roomprint.server.live.presence import Presence, overdue
 from roomprint.store import Record, Settings, Site
+from roomprint.store.directory import Basis
 from roomprint.store.edits import trail
 from roomprint.store.knowledge import survey
 from roomprint.store.records import unmistakable
@@ -58,16 +59,16 @@ class Intake:
         settings: Settings,
         model: Model | None,
         now: float,
-        fitted_on: int = 0,
+        fitted_on: Basis | None = None,
     ):
-        """`fitted_on` is the version of the site that the model knows."""
+        """`fitted_on` is the state of the site that the model knows."""
         self._connection, self._site, self._settings, self._model, self._now = connection, site, settings, model, now
         self._history = History(site)
         self._scans: list[dict[str, Any]] = []
         self._surveyed: list[dict[str, Any]] = []
         self._taken: dict[tuple[str, int], Receipt] = {}
         self._rebuilds = 0
-        self._fitted_on, self._version, self._trail = fitted_on, 0, trail.Trail()
+        self._fitted_on, self._version, self._trail = fitted_on or Basis(), 0, trail.Trail()
 
     def take(self, records: list[Record]) -> tuple[list[Receipt], list[News]]:
         names = dict.fromkeys(record.device for record in records)

@@ -2,7 +2,7 @@
 
 import base64
 import secrets
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, HttpUrl
 
 from roomprint.core.errors import RoomprintError
 from roomprint.store.alerts.events import EventLog, Selection
+from roomprint.store.directory import Names
 from roomprint.store.engine.database import Database, Missing
 from roomprint.store.engine.schema import webhooks
 from roomprint.store.site import Site
@@ -57,8 +58,11 @@ def new_secret() -> str:
 def find(database: Database, *which: sa.ColumnElement[bool]) -> list[Webhook]:
     query = sa.select(*webhooks.c[*(entry.name for entry in fields(Webhook))]).where(*which).order_by(webhooks.c.id)
     with database.reading() as connection:
-        rows = connection.execute(query).mappings()
-        return [Webhook(**{**row, "selection": Selection.model_validate(row["selection"])}) for row in rows]
+        found = []
+        for row in connection.execute(query).all():
+            selection = Selection.model_validate(row.selection).translated(Names(connection, row.site).to_names)
+            found.append(replace(Webhook(*row), selection=selection))
+    return found
 
 
 def running(database: Database) -> list[Webhook]:
@@ -82,11 +86,12 @@ class Webhooks:
         """It gets the events from now on."""
         if len(self.all()) >= MAX_WEBHOOKS:
             raise RoomprintError(f"A site has at most {MAX_WEBHOOKS} webhooks. Remove one first.")
-        new = {"url": url, "secret": new_secret(), "stem": secrets.token_hex(8), "selection": selection.model_dump()}
+        new: dict[str, Any] = {"url": url, "secret": new_secret(), "stem": secrets.token_hex(8)}
         insert = webhooks.insert().values(
             site=self._site.id, paused=False, cursor=EventLog(self._site).last(), ahead=[]
         )
         with self._database.writing() as connection:
+            new["selection"] = selection.translated(Names(connection, self._site.id).to_ids).model_dump()
             id = connection.execute(insert.values(new).returning(webhooks.c.id)).scalar_one()
         return self.get(id)
 
@@ -95,6 +100,13 @@ class Webhooks:
 
     def remove(self, id: int) -> None:
         self._one(id, webhooks.delete())
+
+    def hand_over(self, connection: sa.Connection, device: str, heir: str | None) -> None:
+        """Those that are about this one device become the heir's, or go."""
+        for id, selection in connection.execute(sa.select(*webhooks.c["id", "selection"]).where(self._ours)).all():
+            if selection.get("device") == device:
+                change = webhooks.update().values(selection=selection | {"device": heir}) if heir else webhooks.delete()
+                connection.execute(change.where(webhooks.c.id == id))
 
     def _one(self, id: int, statement: sa.Update | sa.Delete) -> None:
         with self._database.writing() as connection:

@@ -9,8 +9,9 @@ from pydantic import ConfigDict, Field, model_validator
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.names import identity
+from roomprint.store.directory import Names, Snapshot, Translation
 from roomprint.store.engine.database import Missing
-from roomprint.store.engine.schema import zoning
+from roomprint.store.engine.schema import sites, zoning
 from roomprint.store.names import Spellings
 from roomprint.store.site import Site
 from roomprint.store.values import Name, Strict
@@ -19,7 +20,9 @@ MAX_ZONES = MAX_LIMITS = 200
 
 Rooms = Annotated[list[Name], Field(max_length=2000)]
 
-_READ = sa.select(zoning.c.state).where(zoning.c.site == sa.bindparam("of"))
+_OURS = zoning.c.site == sa.bindparam("of")
+_READ = sa.select(zoning.c.state, sites.c.naming).join(sites).where(_OURS)
+_LOCK = sa.select(zoning.c.state).where(_OURS).with_for_update()
 
 
 class Scope(Strict):
@@ -35,6 +38,10 @@ class Scope(Strict):
         if self.room and self.zone:
             raise ValueError("give a room or a zone, not both")
         return self
+
+    def translated(self, to: Translation) -> Self:
+        room, group = self.room and to.room(self.room), self.group and to.group(self.group)
+        return self.model_copy(update={"room": room, "group": group})
 
 
 class Limit(Scope):
@@ -68,6 +75,11 @@ class Zoning(Strict):
     zones: dict[Name, Rooms] = Field(default={}, max_length=MAX_ZONES, description="The rooms of each zone")
     limits: dict[Name, Limit] = Field(default={}, max_length=MAX_LIMITS)
 
+    def translated(self, to: Translation) -> "Zoning":
+        zones = {zone: list(dict.fromkeys(map(to.room, rooms))) for zone, rooms in self.zones.items()}
+        limits = {name: limit.translated(to) for name, limit in self.limits.items()}
+        return Zoning.model_construct(zones=zones, limits=limits)
+
     def zones_of(self, room: str) -> list[str]:
         return self._zones_by_room.get(identity(room), [])
 
@@ -91,13 +103,16 @@ class Zones:
         self._site, self._database = site.id, site.database
 
     def read(self, connection: sa.Connection) -> Zoning:
-        return _parsed(connection.scalar(_READ, {"of": self._site}) or "{}")
+        state, naming = connection.execute(_READ, {"of": self._site}).first() or ("{}", None)
+        return _parsed(state, Names(connection, self._site, naming).snapshot)
 
     def get(self) -> Zoning:
         with self._database.reading() as connection:
             return self.read(connection)
 
     def put_zone(self, name: str, rooms: list[str]) -> None:
+        if not rooms:
+            raise RoomprintError("A zone needs at least one room. Choose some, or remove the zone.")
         self._edit(lambda new: new.zones.update({Spellings(new.zones).of(name): list(dict.fromkeys(rooms))}))
 
     def remove_zone(self, name: str) -> None:
@@ -123,13 +138,33 @@ class Zones:
 
         self._edit(remove)
 
+    def hand_over(self, connection: sa.Connection, device: str, heir: str | None) -> None:
+        """The limits on this one device become the heir's, or go."""
+
+        def hand_over(new: Zoning) -> None:
+            for name in [name for name, limit in new.limits.items() if limit.device == device]:
+                if heir:
+                    new.limits[name] = new.limits[name].model_copy(update={"device": heir})
+                else:
+                    del new.limits[name]
+
+        self.change(connection, hand_over)
+
     def change(self, connection: sa.Connection, edit: Callable[[Zoning], object]) -> None:
         connection.execute(self._database.insert_new(zoning).values(site=self._site, state="{}"))
-        new = Zoning.model_validate_json(connection.execute(_READ.with_for_update(), {"of": self._site}).scalar_one())
+        stored = Zoning.model_validate_json(connection.execute(_LOCK, {"of": self._site}).scalar_one())
+        names = Names(connection, self._site)
+        old, new = stored.translated(names.to_names), stored.translated(names.to_names)
         edit(new)
         if len(new.zones) > MAX_ZONES or len(new.limits) > MAX_LIMITS:
             raise RoomprintError(f"A site holds at most {MAX_ZONES} zones and {MAX_LIMITS} limits. Remove one first.")
-        connection.execute(zoning.update().where(zoning.c.site == self._site).values(state=new.model_dump_json()))
+        changed = new.translated(names.to_ids)
+        # What is unchanged keeps its own ids, which undoing a merge of rooms tells apart again.
+        changed.zones.update({name: stored.zones[name] for name in new.zones if new.zones[name] == old.zones.get(name)})
+        changed.limits.update(
+            {name: stored.limits[name] for name in new.limits if new.limits[name] == old.limits.get(name)}
+        )
+        connection.execute(zoning.update().where(zoning.c.site == self._site).values(state=changed.model_dump_json()))
 
     def _edit(self, edit: Callable[[Zoning], object]) -> None:
         with self._database.writing() as connection:
@@ -137,5 +172,5 @@ class Zones:
 
 
 @lru_cache(maxsize=64)  # every transaction of scans reads it
-def _parsed(state: str) -> Zoning:
-    return Zoning.model_validate_json(state)
+def _parsed(state: str, names: Snapshot) -> Zoning:
+    return Zoning.model_validate_json(state).translated(names.to_names)

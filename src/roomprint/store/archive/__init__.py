@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from functools import reduce
 from itertools import groupby, islice
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, cast
 
 import sqlalchemy as sa
 from pydantic import Field, TypeAdapter, ValidationError
@@ -14,8 +14,8 @@ from pydantic_core import to_json
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
-from roomprint.store.archive.lines import FORMAT, TABLES, End, Head, Import, Line
-from roomprint.store.edits import trail
+from roomprint.store.archive.lines import FORMAT, TABLES, End, Export, Head, Import, Line
+from roomprint.store.directory import Names
 from roomprint.store.engine import schema
 from roomprint.store.settings import Settings
 from roomprint.store.site import Site, overlaid
@@ -30,7 +30,7 @@ _LINE: TypeAdapter[Head | Line | End] = TypeAdapter(Annotated[_ANY_LINE, Field(d
 
 
 def export(site: Site, secrets: bool = False) -> Iterator[bytes]:
-    """`secrets` are the devices' IRKs and what webhooks are signed with."""
+    """`secrets` are the devices' IRKs, the webhooks' whole addresses, and what those are signed with."""
     packer = zlib.compressobj(3, wbits=31)
     for line in _lines(site, secrets):
         if packed := packer.compress(to_json(line) + b"\n"):
@@ -41,48 +41,50 @@ def export(site: Site, secrets: bool = False) -> Iterator[bytes]:
 def restore(site: Site, file: IO[bytes]) -> None:
     """Fill an empty site from an export: with all of it, or with nothing."""
     with site.database.writing() as connection:
+        site.database.take_turn(connection, site.id)  # so that no other import, nor a scan, finds it empty too
+        site.column(connection, "version", lock=True)
         for table in (schema.survey, schema.devices):
             if connection.scalar(sa.select(table.c.site).where(table.c.site == site.id).limit(1)):
                 raise RoomprintError(f"The site {site.name!r} already has scans or devices. Import into a new site.")
-        into, lines = Import(site, connection), _parsed(file)
-        for name, same in groupby(lines, lambda line: line.table):
-            while some := list(islice(same, TABLES.get(name, Line).at_once)):
-                if isinstance(head := some[0], Head):
-                    _begin(site, connection, head)
-                else:
-                    insert = site.database.insert_new(schema.metadata.tables[name]).values(site=site.id)
-                    connection.execute(insert, [line.imported(into) for line in some if isinstance(line, Line)])
+        lines = _parsed(file)
+        head = next(lines)
+        assert isinstance(head, Head)
+        into = _begin(site, connection, head)
+        for name, same in groupby(cast(Iterator[Line], lines), lambda line: line.table):
+            shape = TABLES[name]
+            while some := list(islice(same, shape.at_once)):
+                shape.write(schema.metadata.tables[name], some, into)
         Devices(site).announce(connection)
 
 
-def _begin(site: Site, connection: sa.Connection, head: Head) -> None:
+def _begin(site: Site, connection: sa.Connection, head: Head) -> Import:
     """What is drawn on the site already stays."""
-    drawn, given = Layout.from_dict(site.column(connection, "layout", lock=True)), Layout.from_dict(head.layout)
+    drawn, given = site.read_layout(connection), Layout.from_dict(head.layout)
     if (layout := overlaid(drawn, given)) != overlaid(given, drawn):
         raise RoomprintError(f"The export would replace what is drawn on {site.name!r}. Import into a new site.")
+    Names(connection, site.id).add(schema.rooms, head.rooms, keys=head.rooms)
     site.replace_layout(connection, layout)
-    steps = tuple(step.model_copy(update={"edit": 0}) for step in head.trail.steps)  # none of them can be undone here
-    published = Settings.model_construct(**site.column(connection, "settings")).mqtt  # this server's own choice
-    site.survey.touch(connection, settings=head.settings.model_dump() | {"mqtt": published and head.settings.mqtt})
-    edits = head.trail.model_copy(update={"steps": steps}).model_dump_json()
-    sites = schema.sites  # its version must pass those that the export names
-    connection.execute(sites.update().filter_by(id=site.id).values(trail=edits, version=sites.c.version + head.version))
+    own, settings = Settings.model_construct(**site.column(connection, "settings")), head.settings.model_dump()
+    settings["mqtt"] &= own.mqtt  # this server's own choice
+    if head.settings.title and site.is_title_taken(connection, head.settings.title):
+        settings["title"] = own.title
+    site.survey.touch(connection, settings=settings)
+    return Import(site, connection, head, site.column(connection, "version"), Names(connection, site.id))
 
 
 def _lines(site: Site, secrets: bool) -> Iterator[dict[str, Any]]:
     with site.database.reading(snapshot=True) as connection:
-        version, edits = trail.current(connection, site.id)
-        settings = Settings.model_construct(**site.column(connection, "settings"))
-        layout = Layout.from_dict(site.column(connection, "layout")).to_dict()
-        head = {"name": site.name, "settings": settings, "layout": layout, "version": version, "trail": edits}
-        yield {"table": "site", "roomprint": FORMAT} | head
+        yield {
+            "table": "site",
+            "roomprint": FORMAT,
+            "name": site.name,
+            "settings": Settings.model_construct(**site.column(connection, "settings")),
+            "layout": site.read_layout(connection).to_dict(),
+            "rooms": Names(connection, site.id).rooms.keys,
+        }
         for name, shape in TABLES.items():
-            table = schema.metadata.tables[name]
-            left_out = ("table",) if secrets else ("table", *shape.secrets)
-            query = sa.select(*(table.c[column] for column in shape.model_fields if column not in left_out))
-            query = query.where(table.c.site == site.id).order_by(*table.primary_key)
-            for row in connection.execute(query.execution_options(yield_per=shape.at_once)):
-                yield {"table": name} | shape.exported(row._asdict())
+            for line in shape.read(schema.metadata.tables[name], Export(site, connection, secrets)):
+                yield {"table": name} | line
     yield {"table": "end"}
 
 

@@ -1,8 +1,10 @@
 """The lines of an export, with a class for each table. A column that is added to a table needs a default here."""
 
 import base64
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 from pydantic import Base64Bytes, Field, Json
@@ -10,32 +12,28 @@ from pydantic import Base64Bytes, Field, Json
 from roomprint.core.errors import RoomprintError
 from roomprint.store.alerts.events import EventType, Selection
 from roomprint.store.alerts.webhooks import Url, new_secret
-from roomprint.store.alerts.zones import Zoning
-from roomprint.store.edits.moves import Move
-from roomprint.store.edits.trail import Trail
+from roomprint.store.alerts.zones import Zones, Zoning
+from roomprint.store.archive.earlier import EarlierTrail
+from roomprint.store.directory import Basis, Names, Translation
+from roomprint.store.edits import trail
+from roomprint.store.edits.moves import Renaming, Shift
 from roomprint.store.engine import schema
 from roomprint.store.knowledge import plans
 from roomprint.store.knowledge.experience import Summary
 from roomprint.store.settings import Settings
 from roomprint.store.site import Site
-from roomprint.store.tracks.devices import CODEC, Device, DeviceStatus, encode
+from roomprint.store.tracks import scans as raw
+from roomprint.store.tracks.devices import CODEC, Device, Devices, DeviceStatus, decode, encode
 from roomprint.store.values import Id, Kind, Name, Seconds, StoredFix, Strict, Text
 
 FORMAT = 3
+
+_SHORTENED = "The export left out the end of this address, which may hold a token. Give the whole address again."
 
 _Hash = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 _Floor = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 _Readings = dict[Kind, dict[str, float]]
 _Label = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # a survey read from a file may have long names, or tabs in them
-
-
-@dataclass
-class Import:
-    """An import under way."""
-
-    site: Site
-    connection: sa.Connection
-    sessions: dict[int, int] = field(default_factory=dict)  # their new ids
 
 
 class Head(Strict):
@@ -44,16 +42,55 @@ class Head(Strict):
     name: Text
     settings: Settings
     layout: dict[str, Any]
-    version: Id = 0
-    trail: Trail = Trail()
+    rooms: dict[_Label, _Label] = Field(default={})  # the key of each
+    version: Id = 0  # format 2
+    trail: EarlierTrail = EarlierTrail()  # format 2
 
 
 class End(Strict):
     table: Literal["end"]
 
 
+@dataclass
+class Export:
+    """An export under way."""
+
+    site: Site
+    connection: sa.Connection
+    secrets: bool  # whether they go along
+
+
+@dataclass
+class Import:
+    """An import under way."""
+
+    site: Site
+    connection: sa.Connection
+    head: Head
+    version: int  # of the site
+    names: Names
+    sessions: dict[int, int] = field(default_factory=dict)  # their new ids
+    devices: dict[str, int] = field(default_factory=dict)
+
+    def with_ids(self, table: sa.Table, row: dict[str, Any]) -> dict[str, Any]:
+        finders = {"rooms": self.names.room_id, "groups": self.names.group_id, "devices": self.device_id}
+        for column in table.c:
+            if "names" in column.info:
+                row[column.name] = finders[column.info["names"]](row[column.name])
+        return row
+
+    def device_id(self, name: str | None) -> int | None:
+        if name is not None and name not in self.devices:
+            self.devices = Devices(self.site).ids(self.connection)
+            if name not in self.devices:
+                raise RoomprintError(
+                    f"The export names a device {name!r} that it does not hold. Export the site again."
+                )
+        return None if name is None else self.devices[name]
+
+
 class Line(Strict):
-    """A row of the table that `table` names. The other fields are its columns."""
+    """A row of the table that `table` names. The other fields are its columns, with names in place of ids."""
 
     at_once: ClassVar[int] = 1000  # rows in memory
     secrets: ClassVar[tuple[str, ...]] = ()  # columns that only the owner of the database may export
@@ -61,11 +98,30 @@ class Line(Strict):
     table: str
 
     @classmethod
-    def exported(cls, row: dict[str, Any]) -> dict[str, Any]:
+    def read(cls, table: sa.Table, export: Export) -> Iterator[dict[str, Any]]:
+        named = schema.named(table)
+        left_out = () if export.secrets else cls.secrets
+        columns = [named.c[name] for name in cls.model_fields if name in named.c and name not in left_out]
+        query = sa.select(*columns).where(named.c.site == export.site.id)
+        query = query.order_by(*(named.c[column.name] for column in table.primary_key))
+        for row in export.connection.execute(query.execution_options(yield_per=cls.at_once)):
+            yield cls.exported(row._asdict(), export)
+
+    @classmethod
+    def write(cls, table: sa.Table, lines: Sequence[Self], into: Import) -> None:
+        rows = [into.with_ids(table, line.imported(into)) for line in lines]
+        into.connection.execute(into.site.database.insert_new(table).values(site=into.site.id), rows)
+
+    @classmethod
+    def exported(cls, row: dict[str, Any], export: Export) -> dict[str, Any]:
         return row
 
     def imported(self, into: Import) -> dict[str, Any]:
         return {name: value for name, value in self if name != "table"}
+
+
+def _to_names(export: Export) -> Translation:
+    return Names(export.connection, export.site.id).to_names
 
 
 class _File(Line):
@@ -74,7 +130,7 @@ class _File(Line):
     data: Base64Bytes
 
     @classmethod
-    def exported(cls, row: dict[str, Any]) -> dict[str, Any]:
+    def exported(cls, row: dict[str, Any], export: Export) -> dict[str, Any]:
         return row | {"data": base64.b64encode(row["data"]).decode()}
 
 
@@ -118,14 +174,14 @@ class _Device(Line):
     state: Device
 
     @classmethod
-    def exported(cls, row: dict[str, Any]) -> dict[str, Any]:
-        return row | {"state": CODEC.dump_python(CODEC.validate_json(row["state"]))}
+    def exported(cls, row: dict[str, Any], export: Export) -> dict[str, Any]:
+        return row | {"state": CODEC.dump_python(decode(row["state"], _to_names(export)))}
 
     def imported(self, into: Import) -> dict[str, Any]:
         device = self.state
         device.name, device.sessions, device.learning, device.model = self.name, (), None, None
         device.clock = replace(device.clock, run=None)  # it names rows by id
-        return super().imported(into) | {"state": encode(device)}
+        return super().imported(into) | {"state": encode(device, into.names.to_ids)}
 
 
 class _Scan(Line):
@@ -137,7 +193,26 @@ class _Scan(Line):
     readings: _Readings
     fix: StoredFix
     offline: list[str] | None = None
-    version: Id = 0
+    version: Id = 0  # format 2
+
+    @classmethod
+    def read(cls, table: sa.Table, export: Export) -> Iterator[dict[str, Any]]:
+        """In the order in which they came, and with their fixes as they would be now."""
+        query = raw.of_site(export.site.id).order_by(table.c.id).limit(cls.at_once)
+        after = 0
+        while page := raw.read(export.connection, export.site.id, query.where(table.c.id > after)):
+            for scan in page:
+                line = scan._asdict() | {"offline": sorted(scan.offline) or None}
+                del line["id"]
+                yield line
+            after = page[-1].id
+
+    @classmethod
+    def write(cls, table: sa.Table, lines: Sequence[Self], into: Import) -> None:
+        for line in lines:
+            into.device_id(line.device)
+        rows = [dict(line, fix=into.head.trail.fix(line.fix, line.version), version=into.version) for line in lines]
+        raw.add(into.connection, into.site.id, rows)
 
 
 class _Change(Line):
@@ -173,20 +248,46 @@ class _Emitter(Line):
 
 
 class _Experience(Line):
+    """That of earlier formats is left out, since it held devices' routes."""
+
     table: Literal["experiences"]
     through: Seconds
     summary: Summary
-    moves: list[Move]
+    renamed: dict[_Label, _Label] = Field(default={})  # the rooms that the file has under an earlier name
+    shifts: list[Shift] = Field(default=[])  # that it has yet to follow
+    moves: list[Any] = Field(default=[])  # format 2
+
+    @classmethod
+    def read(cls, table: sa.Table, export: Export) -> Iterator[dict[str, Any]]:
+        _, edits = trail.current(export.connection, export.site.id)
+        for row in export.connection.execute(table.select().filter_by(site=export.site.id)).all():
+            moves = edits.moves(Basis(row.version, row.rooms))
+            renamed = next((move.names for move in moves if isinstance(move, Renaming)), {})
+            shifts = [move for move in moves if not isinstance(move, Renaming)]
+            yield {"through": row.through, "summary": row.summary, "renamed": renamed, "shifts": shifts}
+
+    @classmethod
+    def write(cls, table: sa.Table, lines: Sequence[Self], into: Import) -> None:
+        if into.head.roomprint >= 3:
+            super().write(table, lines, into)
 
     def imported(self, into: Import) -> dict[str, Any]:
         for table in (schema.experiences, schema.experience_parts):
             into.connection.execute(table.delete().where(table.c.site == into.site.id))
-        return self.model_dump(mode="json", exclude={"table"})
+        trail.extend(into.connection, into.site.id, self.shifts)
+        renamed = {old: into.names.room_id(new) for old, new in self.renamed.items()}
+        basis = {"version": into.version - 1, "rooms": into.names.rooms.ids | renamed}
+        return self.model_dump(mode="json", include={"through", "summary"}) | basis
 
 
 class _ExperiencePart(_File):
     table: Literal["experience_parts"]
     part: Annotated[int, Field(ge=0, lt=2**31)]
+
+    @classmethod
+    def write(cls, table: sa.Table, lines: Sequence[Self], into: Import) -> None:
+        if into.head.roomprint >= 3:
+            super().write(table, lines, into)
 
 
 class _Irk(Line):
@@ -201,9 +302,13 @@ class _Zoning(Line):
     table: Literal["zoning"]
     state: Json[Zoning]
 
+    @classmethod
+    def exported(cls, row: dict[str, Any], export: Export) -> dict[str, Any]:
+        return {"state": Zones(export.site).read(export.connection).model_dump_json()}
+
     def imported(self, into: Import) -> dict[str, Any]:
         into.connection.execute(schema.zoning.delete().filter_by(site=into.site.id))
-        return {"state": self.state.model_dump_json()}
+        return {"state": self.state.translated(into.names.to_ids).model_dump_json()}
 
 
 class _EventCount(Line):
@@ -223,7 +328,7 @@ class _Event(Line):
     type: EventType
     time: Seconds
     device: Name | None
-    title: Name | None
+    title: Name | None = None  # format 2
     group: Name | None
     room: _Label | None
     zone: Name | None
@@ -232,6 +337,9 @@ class _Event(Line):
     receiver: Name | None = None
     count: Annotated[int, Field(ge=0, lt=2**31)] | None = None
     volts: float | None = None
+
+    def imported(self, into: Import) -> dict[str, Any]:
+        return self.model_dump(exclude={"table", "title"})
 
 
 class _Webhook(Line):
@@ -244,10 +352,22 @@ class _Webhook(Line):
     selection: Selection
     cursor: Id
     ahead: list[Id]
+    shortened: bool = False  # the address is only the receiver's origin
+
+    @classmethod
+    def exported(cls, row: dict[str, Any], export: Export) -> dict[str, Any]:
+        row["selection"] = Selection.model_validate(row["selection"]).translated(_to_names(export))
+        address = urlsplit(row["url"])
+        origin = f"{address.scheme}://{address.netloc}/"
+        if not export.secrets and row["url"] != origin:  # many receivers put their token in the path or the query
+            row |= {"url": origin, "shortened": True}
+        return row
 
     def imported(self, into: Import) -> dict[str, Any]:
         """Paused: a copy of a site must not post to its receivers, nor a stranger's export to the stranger."""
-        return super().imported(into) | {"selection": self.selection.model_dump(), "paused": True}
+        row = self.model_dump(exclude={"table", "shortened"})
+        row["selection"] = self.selection.translated(into.names.to_ids).model_dump()
+        return row | {"paused": True, "failure": _SHORTENED if self.shortened else None}
 
 
 class _Audited(Line):

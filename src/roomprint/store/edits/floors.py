@@ -7,12 +7,14 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.layout import Layout, Outline, Plan, Storey
+from roomprint.core.layout import Emitter, Layout, Outline, Plan, Storey
+from roomprint.core.names import identity
 from roomprint.store.edits.draft import Draft, Edit
-from roomprint.store.edits.moves import Level, Renumbering, Scaling
+from roomprint.store.edits.moves import Level, Point, Renumbering, Scaling
 from roomprint.store.edits.shapes import FloorShape, OnFloor, PlanShape
 from roomprint.store.engine.database import Missing
 from roomprint.store.engine.schema import changes, plans, survey
+from roomprint.store.records import Label
 from roomprint.store.values import Metres
 
 
@@ -24,11 +26,14 @@ class SetFloor(Edit, FloorShape):
 
     def apply(self, draft: Draft) -> str:
         old, layout = self.was.level if self.was else None, draft.layout
-        drawn = any(map(self.level.holds, (*layout.floors, *layout.plans, *layout.outlines)))
-        if old != self.level and (drawn or (old and _occupied(draft, self.level))):
+        drawn = any(map(self.level.holds, _on_floors(layout)))
+        if old != self.level and (drawn or (old and any(map(self.level.holds, draft.labels())))):
             raise RoomprintError(f"That number belongs to {floor_name(layout, self.level)}. Choose another.")
         draft.level = old or self.level
-        others = (storey for storey in layout.floors if not draft.level.holds(storey))
+        others = [storey for storey in layout.floors if not draft.level.holds(storey)]
+        taken = {identity(storey.name) for storey in others if storey.building == self.building}
+        if self.name.strip() and identity(self.name) in taken:
+            raise RoomprintError(f"Another floor is called {self.name} already. Choose another name.")
         draft.layout = replace(layout, floors=(*others, Storey(*self.level, self.name)))
         if old and old != self.level:
 
@@ -56,23 +61,23 @@ class RemoveFloor(Edit, OnFloor):
         floor, building = sa.func.coalesce(survey.c.floor, 0), sa.func.coalesce(survey.c.building, "")
         emptied = {place.room for place in layout.outlines if here(place)}
         emptied |= {label.room or "" for label in draft.labels() if here(label)}
+        emptied |= {emitter.room for emitter in layout.emitters if here(emitter)}
         draft.remove_scans(given, floor == self.floor, building == self.building)
         draft.stop_lessons(here)
         draft.set_plans(plan for plan in layout.plans if not here(plan))
         outlines = tuple(outline for outline in layout.outlines if not here(outline))
-        gone = emptied - {outline.room for outline in outlines} - {label.room for label in draft.labels()} - {""}
-        draft.layout, draft.level = (
-            replace(
-                draft.layout,
-                outlines=outlines,
-                doors=tuple(door for door in layout.doors if gone.isdisjoint(door)),
-                emitters=tuple(
-                    emitter for emitter in layout.emitters if not here(emitter) and emitter.room not in gone
-                ),
-                floors=tuple(storey for storey in layout.floors if not here(storey)),
-            ),
-            self.level,
+        gone = emptied - {outline.room for outline in outlines} - draft.taught() - {""}
+        emitters = tuple(emitter for emitter in layout.emitters if not here(emitter))
+        gone -= {emitter.room for emitter in emitters if emitter.x is not None}
+        draft.layout = replace(
+            draft.layout,
+            outlines=outlines,
+            doors=tuple(door for door in layout.doors if gone.isdisjoint(door)),
+            emitters=tuple(emitter for emitter in emitters if emitter.room not in gone),
+            sensors=tuple(sensor for sensor in layout.sensors if sensor.room not in gone),
+            floors=tuple(storey for storey in layout.floors if not here(storey)),
         )
+        draft.level, draft.undo.replaces_ground = self.level, True
         return f"Removed {floor_name(layout, self.level)}"
 
 
@@ -100,15 +105,16 @@ class Scale(Edit, OnFloor):
 
     do: Literal["scale"] = "scale"
     factor: float = Field(ge=1e-4, le=1e4)
-    origin: tuple[Metres, Metres] = Field(
-        default=(0, 0), description="On an anchored site the anchor's point is taken, so that it stays on its spot"
+    origin: tuple[Metres, Metres] | None = Field(
+        default=None,
+        description="The point that stays. On a site's only floor that is the anchor's, if it has one, or else by "
+        "default (0, 0). Among other floors the default is the floor's south-west corner, which stays above theirs.",
     )
     only_picture: bool = Field(default=False, description="The rest was measured, not traced from the picture")
 
     def apply(self, draft: Draft) -> str:
         layout, here = draft.layout, self.level.holds
-        origin = (layout.anchor.x, layout.anchor.y) if layout.anchor and not self.only_picture else self.origin
-        move = Scaling(self.level, origin, self.factor)
+        move = Scaling(self.level, self._fixed_point(layout), self.factor)
 
         def plan(old: Plan) -> Plan:
             x, y = move.point((old.x, old.y))
@@ -122,8 +128,18 @@ class Scale(Edit, OnFloor):
         draft.set_plans(plan(old) if here(old) else old for old in layout.plans)
         if not self.only_picture:
             draft.layout = replace(draft.layout, outlines=tuple(outline(o) if here(o) else o for o in layout.outlines))
-            draft.move(move, True, survey.c.x.is_not(None))
+            draft.move(move, survey.c.x.is_not(None))
         return f"Scaled {'the picture of ' * self.only_picture}{floor_name(layout, self.level)}"
+
+    def _fixed_point(self, layout: Layout) -> Point:
+        placed = [emitter for emitter in layout.emitters if emitter.x is not None]
+        if all(map(self.level.holds, (*layout.plans, *layout.outlines, *placed))):
+            anchor = None if self.only_picture else layout.anchor
+            return (anchor.x, anchor.y) if anchor else self.origin or (0, 0)
+        points = [point for outline in layout.outlines if self.level.holds(outline) for point in outline.points]
+        points += [(plan.x, plan.y) for plan in layout.plans if self.level.holds(plan)]
+        points += [(emitter.x or 0, emitter.y or 0) for emitter in placed if self.level.holds(emitter)]
+        return self.origin or (min((x for x, _ in points), default=0), min((y for _, y in points), default=0))
 
 
 def floor_name(layout: Layout, level: Level) -> str:
@@ -132,5 +148,16 @@ def floor_name(layout: Layout, level: Level) -> str:
     return f"{name} of {level.building}" if level.building else name
 
 
-def _occupied(draft: Draft, level: Level) -> bool:
-    return any(map(level.holds, (*draft.labels(), *draft.layout.emitters)))
+def offer_floors(draft: Draft, labels: list[Label]) -> None:
+    """Add the floors on which these lie, where the layout has others but lacks them."""
+    known = {Level(entry.floor, entry.building) for entry in _on_floors(draft.layout)}
+    needed = {Level(label.floor or 0, label.building or "") for label in labels if label.x is not None}
+    if known or needed != {Level(0)}:
+        added = (Storey(*level) for level in sorted(needed - known))
+        draft.layout = replace(draft.layout, floors=(*draft.layout.floors, *added))
+
+
+def _on_floors(layout: Layout) -> list[Storey | Plan | Outline | Emitter]:
+    """All in the layout that makes a floor exist."""
+    placed = [emitter for emitter in layout.emitters if Level(emitter.floor, emitter.building).holds(emitter)]
+    return [*layout.floors, *layout.plans, *layout.outlines, *placed]

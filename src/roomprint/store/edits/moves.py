@@ -1,18 +1,22 @@
-"""How an edit moves what has a place: a label, a fix or an emitter. Each move has an inverse, for undoing it."""
+"""How an edit moves what has a place: a label, a fix or an emitter."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
+import numpy as np
 import shapely
 from pydantic import Field
 
+from roomprint.core.earth import Anchor
 from roomprint.core.fix import Fix
 from roomprint.core.layout import Emitter, Outline
 from roomprint.store.records import Label
 
 Placed = TypeVar("Placed", Label, Fix, Emitter)
 Point = tuple[float, float]
+
+SAME_GROUND = 0.5  # the share of two outlines' union that both must cover
 
 
 class Level(NamedTuple):
@@ -31,21 +35,16 @@ class Level(NamedTuple):
 
 @dataclass(frozen=True)
 class Renaming:
-    old: str
-    new: str
+    """For what holds rooms' names and not their ids. All the names change at once."""
+
+    names: dict[str, str]
     kind: Literal["renaming"] = "renaming"
 
     def room(self, room: str) -> str:
-        return self.new if room == self.old else room
+        return self.names.get(room, room)
 
     def __call__(self, place: Placed) -> Placed:
-        changed: dict[str, Any] = {"room": self.new} if place.room == self.old else {}
-        if isinstance(place, Fix):
-            changed["rooms"] = tuple((self.room(room), chance) for room, chance in place.rooms)
-        return replace(place, **changed)
-
-    def inverse(self) -> "Renaming":
-        return Renaming(self.new, self.old)
+        return replace(place, room=self.room(place.room)) if place.room else place
 
 
 @dataclass(frozen=True)
@@ -97,15 +96,14 @@ class Redrawing:
     Left outside all outlines, it keeps its room only if that room has none, since nothing then says otherwise.
     """
 
-    level: Level
     old: tuple[Outline, ...]
     new: tuple[Outline, ...]
     kind: Literal["redrawing"] = "redrawing"
 
     def __call__(self, place: Placed) -> Placed:
-        if isinstance(place, Fix) or place.x is None or place.y is None or not self.level.holds(place):
+        if isinstance(place, Fix):
             return place
-        was, now = (holder.room_at(place.x, place.y) for holder in self._holders)
+        was, now = (outlined.room_of(place) for outlined in self._outlined)
         if was == now or (place.room and place.room != was):
             return place
         if not now and all(outline.room != was for outline in self.new):
@@ -113,23 +111,49 @@ class Redrawing:
         return replace(place, room=now) if isinstance(place, Emitter) else replace(place, room=now or None)
 
     def inverse(self) -> "Redrawing":
-        return Redrawing(self.level, self.new, self.old)
+        return Redrawing(self.new, self.old)
 
     @cached_property
-    def _holders(self) -> tuple["_Holder", "_Holder"]:
-        return _Holder(self.old), _Holder(self.new)
+    def _outlined(self) -> tuple["Outlined", "Outlined"]:
+        return Outlined(self.old), Outlined(self.new)
 
 
-class _Holder:
+class Outlined:
     def __init__(self, outlines: tuple[Outline, ...]) -> None:
         self._outlines = outlines
-        self._tree = shapely.STRtree([shapely.Polygon(o.points, o.holes) for o in outlines])
-        self._areas = shapely.area(self._tree.geometries).tolist()
+        self._shapes = [shapely.make_valid(shapely.Polygon(outline.points, outline.holes)) for outline in outlines]
+        self._tree = shapely.STRtree(self._shapes)
 
-    def room_at(self, x: float, y: float) -> str:
-        """That of the smallest outline around the point, or ""."""
-        around = self._tree.query(shapely.Point(x, y), "intersects").tolist()
-        return self._outlines[min(around, key=lambda i: self._areas[i])].room if around else ""
+    def room_of(self, place: Label | Emitter) -> str:
+        """That of the smallest outline around the place, or ""."""
+        if place.x is None or place.y is None:
+            return ""
+        around = self._touching(shapely.Point(place.x, place.y), place)
+        return self._outlines[min(around, key=lambda i: self._shapes[i].area)].room if around else ""
+
+    def room_in_place_of(self, outline: Outline) -> str:
+        """That of an outline that covers much the same ground, or ""."""
+        shape = shapely.make_valid(shapely.Polygon(outline.points, outline.holes))
+        for index in self._touching(shape, outline):
+            if shape.intersection(self._shapes[index]).area > SAME_GROUND * shape.union(self._shapes[index]).area:
+                return self._outlines[index].room
+        return ""
+
+    def _touching(self, shape: shapely.Geometry, place: Label | Emitter | Outline) -> list[int]:
+        level = Level(place.floor or 0, place.building or "")
+        return [i for i in sorted(self._tree.query(shape, "intersects").tolist()) if level.holds(self._outlines[i])]
 
 
-Move = Annotated[Renaming | Scaling | Renumbering | Redrawing, Field(discriminator="kind")]
+def in_degrees(fixes: list[Fix | None], anchor: Anchor | None) -> list[Fix | None]:
+    """By today's anchor, which may have been set or corrected since."""
+    placed = {row: fix for row, fix in enumerate(fixes) if fix and fix.x is not None and (anchor or fix.latitude)}
+    x, y = np.array([(fix.x, fix.y) for fix in placed.values()], float).reshape(-1, 2).T
+    degrees = np.transpose(anchor.degrees(x, y)).tolist() if anchor else [(None, None)] * len(placed)
+    for (row, fix), (latitude, longitude) in zip(placed.items(), degrees, strict=True):
+        fixes[row] = replace(fix, latitude=latitude, longitude=longitude)
+    return fixes
+
+
+Shift = Annotated[Scaling | Renumbering, Field(discriminator="kind")]  # of a whole floor
+Invertible = Annotated[Scaling | Renumbering | Redrawing, Field(discriminator="kind")]
+Move = Renaming | Scaling | Renumbering | Redrawing

@@ -1,39 +1,53 @@
 """Edits of rooms: their names, outlines and doors."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import shapely
+import sqlalchemy as sa
 from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.layout import Layout, Outline
+from roomprint.core.layout import Emitter, Layout, Outline, Sensor
+from roomprint.core.names import identity
 from roomprint.store.edits.draft import Draft, Edit, Taken
 from roomprint.store.edits.floors import floor_name
-from roomprint.store.edits.moves import Level, Redrawing, Renaming
+from roomprint.store.edits.moves import Level, Outlined, Redrawing
 from roomprint.store.edits.shapes import LayoutShape, OnFloor, Ring
 from roomprint.store.engine.database import Missing
-from roomprint.store.engine.schema import changes, events, survey
+from roomprint.store.engine.schema import rooms, survey
 from roomprint.store.names import Spellings, respelt
 from roomprint.store.values import Id, Name
+from roomprint.store.words import counted
 
 StoredRoom = Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]  # a file may give long names
+Hung = TypeVar("Hung", Emitter, Sensor)
 
 
 class SetLayout(Edit, LayoutShape):
-    """Replace those parts of the layout that are given. The survey stays as it is."""
+    """Replace those parts of the layout that are given. Taught points and emitters follow their outlines."""
 
     do: Literal["layout"] = "layout"
+    keep_emitters: bool = Field(default=False, description="Placed emitters and sensors that are not given stay")
 
     def apply(self, draft: Draft) -> str:
-        given = self.model_dump(include=self.model_fields_set - {"do"})
-        taught = Spellings(sorted({label.room for label in draft.labels() if label.room}))
-        draft.layout = respelt(Layout.from_dict(draft.layout.to_dict() | given), taught)
-        return f"Changed the {next(iter(given)) if len(given) == 1 else 'layout'}"
+        given = self.model_dump(include=self.model_fields_set - {"do", "keep_emitters"})
+        old = draft.layout
+        new = respelt(Layout.from_dict(old.to_dict() | given), Spellings(sorted(draft.taught())))
+        if self.keep_emitters:
+            new = replace(new, emitters=_joined(old.emitters, new.emitters), sensors=_joined(old.sensors, new.sensors))
+        standing = draft.standing()
+        draft.layout = replace(new, outlines=old.outlines)
+        if new.outlines != old.outlines:
+            draft.undo.replaces_ground = True
+            _redraw(draft, new.outlines, standing, keep_doors=new.doors != old.doors)
+        unplaced = {emitter.id for emitter in old.emitters} - {emitter.id for emitter in new.emitters}
+        summary = f"Changed the {next(iter(given)) if len(given) == 1 else 'layout'}"
+        return f"{summary}, and took {counted(len(unplaced), 'signal source')} off it" if unplaced else summary
 
 
 class Rename(Edit):
-    """Rename a room in the survey, the layout and the history."""
+    """Rename a room everywhere."""
 
     do: Literal["rename"] = "rename"
     old: StoredRoom
@@ -42,20 +56,15 @@ class Rename(Edit):
 
     def apply(self, draft: Draft) -> str:
         old = draft.spelling(self.old)
-        rooms, new = draft.rooms(), draft.spelling(self.new, besides=old)
-        if old not in rooms:
+        known, new = draft.rooms(), draft.spelling(self.new, besides=old)
+        if old not in known:
             raise _no_room(draft, old)
-        if (merging := new in rooms - {old}) and not self.merge:
+        if (merging := new in known - {old}) and not self.merge:
             raise Taken(f"There is already a room {new}. Make {old} part of it, with its scans and history?")
-        for table in (changes, events):
-            if merging:
-                draft.update(table, {"room": new}, table.c.room == old)  # later, nothing else tells them apart
-            else:
-                draft.spare(table, {"room": new}, {"room": old})
-        move = Renaming(old, new)
-        outlines = tuple(replace(outline, room=move.room(outline.room)) for outline in draft.layout.outlines)
-        draft.layout = replace(_with_doors_renamed(draft.layout, move), outlines=outlines)
-        draft.move(move, not merging, survey.c.room == old)
+        if new != old:
+            scans = sa.select(sa.func.count()).where(survey.c.site == draft.site.id, draft.in_room(old))
+            draft.scans = draft.connection.execute(scans).scalar_one()
+        draft.rename(rooms, old, new, keeps_key=not merging)
         return f"Merged {old} into {new}" if merging else f"Renamed {old} to {new}"
 
 
@@ -67,7 +76,7 @@ class Forget(Edit):
 
     def apply(self, draft: Draft) -> str:
         room = draft.spelling(self.room)
-        draft.remove_scans(survey.c.room == room)
+        draft.remove_scans(draft.in_room(room))
         if not draft.scans and room in draft.rooms():
             raise Missing(f"{room} has no taught scans. To be rid of it, take it out of the plan.")
         if not draft.scans:
@@ -101,11 +110,11 @@ class SetOutline(Edit, OnFloor):
             outlines[outlines.index(old)] = replace(old, room=room, points=points)
         else:
             outlines.append(Outline(room, points, *self.level))
-        _redraw(draft, Level(old.floor, old.building) if old else self.level, outlines)
-        draft.update(survey, {"room": room}, survey.c.session.in_(self.sessions))
+        draft.level = Level(old.floor, old.building) if old else self.level
+        standing = draft.standing()
+        draft.relabel(lambda label: replace(label, room=room), survey.c.session.in_(self.sessions))
+        _redraw(draft, tuple(outlines), standing, heir=room)
         if old and old.room != room:
-            if all(o.room != old.room for o in outlines) and not draft.labels(survey.c.room == old.room):
-                draft.layout = _with_doors_renamed(draft.layout, Renaming(old.room, room))  # they would lead nowhere
             return f"Renamed an outline of {old.room} to {room}"
         return f"Reshaped {room}" if old else f"Outlined {room}"
 
@@ -116,7 +125,8 @@ class RemoveOutline(Edit):
 
     def apply(self, draft: Draft) -> str:
         old = _outline(draft, self.index)
-        _redraw(draft, Level(old.floor, old.building), [other for other in draft.layout.outlines if other is not old])
+        draft.level = Level(old.floor, old.building)
+        _redraw(draft, tuple(other for other in draft.layout.outlines if other is not old), draft.standing())
         return f"Removed the outline of {old.room}"
 
 
@@ -141,17 +151,33 @@ def _outline(draft: Draft, index: int) -> Outline:
     return draft.layout.outlines[index]
 
 
-def _redraw(draft: Draft, level: Level, outlines: list[Outline]) -> None:
-    old, new = (tuple(filter(level.holds, some)) for some in (draft.layout.outlines, outlines))
-    draft.layout, draft.level = replace(draft.layout, outlines=tuple(outlines)), level
-    draft.move(Redrawing(level, old, new), True, survey.c.x.is_not(None))
+def _redraw(
+    draft: Draft, outlines: tuple[Outline, ...], standing: set[str], heir: str = "", keep_doors: bool = False
+) -> None:
+    """Put these outlines in place of the old ones.
+
+    A room that was `standing`, and of which nothing is left, lives on in the `heir` or in the room that now has its
+    ground, with its doors, zones and history. Without either, its doors go.
+    """
+    before = draft.layout.outlines
+    changed = {Level(outline.floor, outline.building) for outline in set(before).symmetric_difference(outlines)}
+    old, new = (tuple(o for o in some if Level(o.floor, o.building) in changed) for some in (before, outlines))
+    draft.layout = replace(draft.layout, outlines=outlines)
+    draft.move(Redrawing(old, new), survey.c.x.is_not(None))
+    outlined = Outlined(new)
+    for room in sorted(standing - draft.standing()):
+        heirs = (outlined.room_in_place_of(outline) for outline in old if outline.room == room)
+        if successor := heir or next(filter(None, heirs), ""):
+            draft.rename(rooms, room, successor, keeps_key=successor not in standing)
+        elif not keep_doors:
+            draft.layout = replace(draft.layout, doors=tuple(door for door in draft.layout.doors if room not in door))
 
 
-def _with_doors_renamed(layout: Layout, move: Renaming) -> Layout:
-    doors = ((move.room(a), move.room(b)) for a, b in layout.doors)
-    return replace(layout, doors=tuple({frozenset(door): door for door in doors if door[0] != door[1]}.values()))
+def _joined(old: tuple[Hung, ...], new: tuple[Hung, ...]) -> tuple[Hung, ...]:
+    by_id = {identity(entry.id): entry for entry in old + new}
+    return tuple(by_id.values())
 
 
 def _no_room(draft: Draft, room: str) -> Missing:
-    taught = sorted({label.room for label in draft.labels() if label.room})
+    taught = sorted(draft.taught())
     return Missing(f"There is no room {room!r}. Learned rooms: {', '.join(map(repr, taught[:20])) or 'none yet'}.")

@@ -1,5 +1,6 @@
 """Edits of the survey's scans. Removing only marks them, so that they can be restored for a week."""
 
+from dataclasses import replace
 from typing import Literal
 
 import sqlalchemy as sa
@@ -7,10 +8,13 @@ from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
 from roomprint.store.edits.draft import Condition, Draft, Edit
+from roomprint.store.edits.floors import offer_floors
+from roomprint.store.edits.moves import Outlined
 from roomprint.store.engine.database import Missing
 from roomprint.store.engine.schema import survey
 from roomprint.store.records import Label
 from roomprint.store.values import Floor, Id, Metres, Name, Seconds, Strict, Text
+from roomprint.store.words import counted
 
 
 class Stretch(Strict):
@@ -47,9 +51,17 @@ class Relabel(_OfScans):
             raise RoomprintError("Relabelling needs a room, or both x and y.")
         if self.room:
             values["room"] = draft.spelling(self.room)
-        draft.update(
-            survey, values | ({"building": None} if self.building == "" else {}), *(which := self.chosen(draft))
-        )
+        if self.building == "":
+            values["building"] = None
+        outlined = Outlined(draft.layout.outlines)
+
+        def relabelled(old: Label) -> Label:
+            new = replace(old, **values)
+            follows_outline = "room" not in values and old.x is not None and (old.room or "") == outlined.room_of(old)
+            return replace(new, room=outlined.room_of(new) or None) if follows_outline and new.x is not None else new
+
+        which = self.chosen(draft)
+        draft.relabel(relabelled, *which)
         if not all(label and (label.x is None) == (label.y is None) for label in draft.labels(*which)):
             raise RoomprintError("A label needs a room, or both x and y.")
         done = "Moved" if self.x is not None else "Relabelled"
@@ -75,9 +87,13 @@ class Restore(_OfScans):
 
     def apply(self, draft: Draft) -> str:
         removed = survey.c.deleted.is_not(None) if self.removed is None else survey.c.deleted == self.removed
+        before = set(draft.labels())
         draft.update(survey, {"deleted": None}, removed, *self.chosen(draft))
+        if not draft.scans and self.removed is not None:
+            raise Missing("Those scans are back already, or were removed over a week ago.")
+        offer_floors(draft, [label for label in draft.labels() if label not in before])
         return f"Restored {_count(draft)}"
 
 
 def _count(draft: Draft) -> str:
-    return f"{draft.scans:,} scan{'' if draft.scans == 1 else 's'}"
+    return counted(draft.scans, "scan")

@@ -32,11 +32,14 @@ class PlanShape(OnFloor):
     y: Metres = 0
 
 
-class EmitterShape(OnFloor):
-    id: Name
+class PlaceShape(OnFloor):
     room: Text = ""
     x: Metres | None = None
     y: Metres | None = None
+
+
+class EmitterShape(PlaceShape):
+    id: Name
 
 
 class SensorShape(Strict):

@@ -1,6 +1,7 @@
 """The tables. A change needs a migration in migrations/versions, a new REVISION and a sample in tests/store/stored.
 
-Times are seconds since 1970, UTC.
+Times are seconds since 1970, UTC. Rooms, groups and devices are referred to by id, also within JSON. A device's name
+stands only where it may precede or outlive the device: in the survey, keys, the audit log, limits and webhooks.
 """
 
 from typing import Any
@@ -29,8 +30,29 @@ def _site(nullable: bool = False, **options: Any) -> sa.Column[int]:
     return sa.Column("site", _Id, sa.ForeignKey("sites.id", ondelete="CASCADE"), nullable=nullable, **options)
 
 
+def _device(nullable: bool = False, **options: Any) -> sa.Column[int]:
+    parent = sa.ForeignKey("devices.id", ondelete="CASCADE")
+    return sa.Column("device", sa.Integer, parent, nullable=nullable, info={"names": "devices"}, **options)
+
+
+def _room() -> sa.Column[int]:
+    """No foreign key, since rooms go only with their site, and each would then cost a search of this table."""
+    return sa.Column("room", sa.Integer, info={"names": "rooms"})
+
+
+def _directory(name: str) -> sa.Table:
+    """Rows with the same name are one thing: a merge gives a row the other's name, and can so be undone."""
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("id", sa.Integer, primary_key=True),
+        _site(index=True),
+        *_required(name=sa.Text, key=sa.Text, merged=sa.Boolean),  # `key` is the name that it was made with
+    )
+
+
 def _version() -> sa.Column[int]:
-    """That of the site whose names and positions a row uses. The site's `trail` leads from there to the present."""
+    """That of the site whose positions a row uses. The site's `trail` leads from there to the present."""
     return sa.Column("version", sa.BigInteger, nullable=False, server_default="0")
 
 
@@ -53,9 +75,15 @@ sites = sa.Table(
     *_optional(failure=sa.Text),
     sa.Column("edited", sa.BigInteger, nullable=False, server_default="0"),  # counts edits and undoings
     sa.Column("trail", sa.Text, nullable=False, server_default="{}"),  # a Trail, as JSON
+    sa.Column("naming", sa.Text, nullable=False, server_default=""),  # random; changes with its rooms and groups
+    sa.Column("moved", sa.BigInteger, nullable=False, server_default="0"),  # `edited` when positions last moved
     sa.UniqueConstraint("name"),
     sqlite_autoincrement=True,  # a new site must never inherit the id, and so the cached keys, of a removed one
 )
+
+rooms = _directory("rooms")
+
+groups = _directory("groups")
 
 models = sa.Table(
     "models",
@@ -63,6 +91,7 @@ models = sa.Table(
     _site(primary_key=True),
     *_required(id=sa.Text, fitted=sa.Double, data=sa.LargeBinary),
     _version(),
+    sa.Column("rooms", sa.JSON, nullable=False, server_default="{}"),  # the id of each name that it uses
 )
 
 plans = sa.Table(
@@ -80,6 +109,7 @@ edits = sa.Table(
     sa.Column("version", sa.BigInteger, primary_key=True, autoincrement=False),
     *_required(time=sa.Double, summary=sa.Text, scans=sa.Integer),
     *_optional(floor=sa.Integer, building=sa.Text),
+    *_optional(request=sa.Text),  # the client's id for it, by which a retry is known
     *_required(undo=sa.Text),  # an Undo, as JSON; it names rows by id, so it is not exported
 )
 
@@ -114,7 +144,8 @@ survey = sa.Table(
     # `content` is equal for a cached scan and its repeats; `digest` for a request and its retries.
     *_required(device=sa.Text, content=sa.BigInteger, digest=sa.BigInteger),
     *_optional(time=sa.Double, heading=sa.Double, deleted=sa.Double),
-    *_optional(room=sa.Text, x=sa.Double, y=sa.Double, floor=sa.Integer, building=sa.Text),
+    _room(),
+    *_optional(x=sa.Double, y=sa.Double, floor=sa.Integer, building=sa.Text),
     *_required(readings=sa.JSON),
     *_optional(offline=sa.JSON(none_as_null=True)),
     sa.Index(None, "site", "device", "time"),
@@ -125,22 +156,33 @@ survey = sa.Table(
 devices = sa.Table(
     "devices",
     metadata,
-    _site(primary_key=True),
-    sa.Column("name", sa.Text, primary_key=True),
-    *_required(state=sa.Text),  # a Device, as JSON
+    sa.Column("id", sa.Integer, primary_key=True),
+    _site(),
+    *_required(name=sa.Text, state=sa.Text),  # a Device, as JSON
     *_optional(track=sa.LargeBinary),
+    sa.UniqueConstraint("site", "name"),
+    sqlite_autoincrement=True,
+)
+
+# The emitters that some of a device's raw scans refer to by number.
+vocabularies = sa.Table(
+    "vocabularies",
+    metadata,
+    _id(),
+    _device(),
+    *_required(until=sa.Double, words=sa.Text),  # none of its scans is later than `until`
+    sa.Index(None, "device", "id"),
+    sqlite_autoincrement=True,
 )
 
 scans = sa.Table(
     "scans",
     metadata,
     _id(),
-    _site(),
-    *_required(device=sa.Text, time=sa.Double, received=sa.Double, digest=sa.BigInteger),
-    *_required(readings=sa.JSON, fix=sa.JSON),
-    *_optional(offline=sa.JSON(none_as_null=True)),
-    _version(),
-    sa.Index(None, "site", "device", "time"),
+    *_required(time=sa.Double, received=sa.Double, digest=sa.BigInteger, vocabulary=sa.BigInteger),
+    _device(),
+    *_required(packed=sa.LargeBinary),  # see packing.py
+    sa.Index(None, "device", "time"),
 )
 
 changes = sa.Table(
@@ -148,9 +190,11 @@ changes = sa.Table(
     metadata,
     _id(),
     _site(),
-    *_required(device=sa.Text, time=sa.Double, status=sa.Text),
-    *_optional(room=sa.Text, floor=sa.Integer, building=sa.Text),
-    sa.Index(None, "site", "device", "time", "id", "room"),  # all that a report reads
+    _device(),
+    *_required(time=sa.Double, status=sa.Text),
+    _room(),
+    *_optional(floor=sa.Integer, building=sa.Text),
+    sa.Index(None, "device", "time", "id", "room"),  # all that a report reads
 )
 
 emitters = sa.Table(
@@ -165,7 +209,9 @@ experiences = sa.Table(
     "experiences",
     metadata,
     _site(primary_key=True),
-    *_required(through=sa.Double, summary=sa.JSON, moves=sa.JSON),
+    *_required(through=sa.Double, summary=sa.JSON),
+    _version(),
+    *_required(rooms=sa.JSON),  # the id of each name that it uses
 )
 
 # The file of what was learned from use, in parts that each fit a line of an export.
@@ -192,8 +238,9 @@ gaps = sa.Table(
     metadata,
     _id(),
     _site(),
-    *_required(device=sa.Text, start=sa.Double, end=sa.Double),
-    sa.Index(None, "site", "device", "start"),
+    _device(),
+    *_required(start=sa.Double, end=sa.Double),
+    sa.Index(None, "device", "start"),
 )
 
 # The changes of state of motion sensors.
@@ -209,8 +256,8 @@ detections = sa.Table(
 irks = sa.Table(
     "irks",
     metadata,
-    _site(primary_key=True),
-    sa.Column("device", sa.Text, primary_key=True),
+    _site(),
+    _device(primary_key=True, autoincrement=False),
     *_required(irk=sa.Text),
 )
 
@@ -224,9 +271,11 @@ events = sa.Table(
     _site(primary_key=True),
     sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
     *_required(type=sa.Text, time=sa.Double),
-    *_optional(device=sa.Text, receiver=sa.Text, count=sa.Integer, volts=sa.Double),
-    *_optional(title=sa.Text, group=sa.Text, room=sa.Text, zone=sa.Text, seconds=sa.Double, limit=sa.Text),
-    sa.Index(None, "site", "device", "time"),
+    _device(nullable=True),
+    sa.Column("group", sa.Integer, info={"names": "groups"}),
+    _room(),
+    *_optional(zone=sa.Text, seconds=sa.Double, limit=sa.Text, receiver=sa.Text, count=sa.Integer, volts=sa.Double),
+    sa.Index(None, "device", "time"),
 )
 
 webhooks = sa.Table(
@@ -257,3 +306,22 @@ facts = sa.Table(  # of the server itself
     sa.Column("name", sa.Text, primary_key=True),
     *_required(value=sa.Text),
 )
+
+
+def named(table: sa.Table) -> sa.Subquery:
+    """A table for reading, with the names of its rooms, groups and devices in place of their ids."""
+    joined: sa.FromClause = table
+    columns: list[sa.ColumnElement[Any]] = []
+    for column in table.c:
+        if "names" in column.info:
+            directory = metadata.tables[column.info["names"]]
+            joined = joined.join(directory, directory.c.id == column, isouter=bool(column.nullable))
+            columns.append(directory.c.name.label(column.name))
+        else:
+            columns.append(column)
+    return sa.select(*columns).select_from(joined).subquery(f"named_{table.name}")
+
+
+def device_id(site: int | sa.BindParameter[int], name: str | sa.BindParameter[str]) -> sa.ScalarSelect[int]:
+    query = sa.select(devices.c.id).where(devices.c.site == site, devices.c.name == name)
+    return query.correlate(None).scalar_subquery()

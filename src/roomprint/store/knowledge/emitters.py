@@ -34,17 +34,23 @@ class Emitters:
     def change(self, changes: Mapping[str, Mapping[str, str | None]]) -> None:
         """Set the given fields of each emitter's note."""
         with self._site.database.writing() as connection:
-            before = self._read(connection)
-            changed = {id: replace(before.get(id, Note()), **fields) for id, fields in changes.items()}
-            after = {id: note for id, note in (before | changed).items() if note != Note()}
-            if len(after) > MAX_EMITTERS:
-                raise RoomprintError(f"A site names at most {MAX_EMITTERS:,} emitters. Clear the names of some.")
-            _check_succession(_predecessors(after))
-            connection.execute(emitters.delete().where(self._ours, emitters.c.id.in_(changed)))
-            if rows := [{"site": self._site.id, "id": id} | asdict(after[id]) for id in changed if id in after]:
-                connection.execute(emitters.insert(), rows)
-            if _predecessors(after) != _predecessors(before):
-                self._site.survey.touch(connection)
+            self.write(connection, changes)
+
+    def write(self, connection: sa.Connection, changes: Mapping[str, Mapping[str, str | None]]) -> dict[str, Note]:
+        """As `change`, within a transaction. Returns those notes as they were."""
+        before = self._read(connection)
+        old = {id: before.get(id, Note()) for id in changes}
+        changed = {id: replace(old[id], **fields) for id, fields in changes.items()}
+        after = {id: note for id, note in (before | changed).items() if note != Note()}
+        if len(after) > MAX_EMITTERS:
+            raise RoomprintError(f"A site names at most {MAX_EMITTERS:,} emitters. Clear the names of some.")
+        _check_succession(_predecessors(after))
+        connection.execute(emitters.delete().where(self._ours, emitters.c.id.in_(changed)))
+        if rows := [{"site": self._site.id, "id": id} | asdict(after[id]) for id in changed if id in after]:
+            connection.execute(emitters.insert(), rows)
+        if _predecessors(after) != _predecessors(before):
+            self._site.survey.touch(connection)
+        return old
 
     def _read(self, connection: sa.Connection) -> dict[str, Note]:
         rows = connection.execute(sa.select(*emitters.c["id", "title", "replaces", "area"]).where(self._ours))

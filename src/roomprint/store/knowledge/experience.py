@@ -3,25 +3,27 @@
 import random
 import time
 from dataclasses import asdict, dataclass, field
+from functools import partial
 
 import numpy as np
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from roomprint.core.scans import Scans
+from roomprint.store.directory import Basis, Names
+from roomprint.store.edits import trail
 from roomprint.store.edits.moves import Move
-from roomprint.store.engine.database import Row
-from roomprint.store.engine.schema import experience_parts, experiences, scans, sites, survey
+from roomprint.store.engine.schema import device_id, experience_parts, experiences, scans, sites, survey
 from roomprint.store.records import to_scans
 from roomprint.store.site import Site
+from roomprint.store.tracks import scans as raw
 from roomprint.store.tracks.devices import Devices
+from roomprint.store.tracks.scans import TrackedScan
 
 BATCH = 8000  # scans that are learned from at once, however many came
 MOST_DEVICES = 40  # that share a batch
 STRETCH = 100  # consecutive scans, which tracking can label better than single ones
 PART = 8_000_000  # bytes
-
-_MOVES = TypeAdapter(list[Move])
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,12 @@ class Experiences:
         """The stored file, which is empty if there is none, and the edits' moves that it has yet to follow."""
         parts = sa.select(experience_parts.c.data).where(self._our_parts).order_by(experience_parts.c.part)
         with self._site.database.reading(snapshot=True) as connection:
-            moves = connection.scalar(sa.select(experiences.c.moves).where(self._ours))
-            return b"".join(connection.scalars(parts)), _MOVES.validate_python(moves or [])
+            data = b"".join(connection.scalars(parts))
+            if not data:
+                return b"", []
+            basis = connection.execute(sa.select(*experiences.c["version", "rooms"]).where(self._ours)).one()
+            _, edits = trail.current(connection, self._site.id)
+        return data, edits.moves(Basis(*basis))
 
     def save(self, version: int, data: bytes, progress: Progress) -> bool:
         """Store a file that was made from this version of the site. If the site has changed since, do nothing."""
@@ -99,18 +105,19 @@ class Experiences:
         columns = {"device": [row.device for row in rows], "time": [row.time for row in rows]}
         return to_scans([row.readings for row in rows], **columns)
 
-    def _share(self, device: str, start: float, end: float, most: int) -> list[Row]:
+    def _share(self, device: str, start: float, end: float, most: int) -> list[TrackedScan]:
         """A device's scans of the period, or if they are too many, stretches spread evenly over it."""
-        theirs = scans.c.site == self._site.id, scans.c.device == device, scans.c.time <= end
-        query = sa.select(*scans.c["id", "device", "time", "digest", "readings"]).where(*theirs).order_by(scans.c.time)
+        theirs = scans.c.device == device_id(self._site.id, device), scans.c.time <= end
+        query = raw.SELECT.where(*theirs).order_by(scans.c.time)
         with self._site.database.reading() as connection:
+            read = partial(raw.read, connection, self._site.id)
             extent = sa.select(sa.func.count(), sa.func.min(scans.c.time), sa.func.max(scans.c.time))
             count, first, last = connection.execute(extent.where(*theirs, scans.c.time > start)).one()
             if count <= most:
-                rows = list(connection.execute(query.where(scans.c.time > start).limit(most)))
+                rows = read(query.where(scans.c.time > start).limit(most))
             else:
                 begins = np.linspace(first, last, most // STRETCH, endpoint=False).tolist()
-                stretches = (connection.execute(query.where(scans.c.time >= t).limit(STRETCH)) for t in begins)
+                stretches = (read(query.where(scans.c.time >= t).limit(STRETCH)) for t in begins)
                 rows = list({row.id: row for stretch in stretches for row in stretch}.values())
             lessons = survey.c.site == self._site.id, survey.c.device == device, survey.c.time > start
             taught = set(connection.scalars(sa.select(survey.c.digest).where(*lessons)))
@@ -120,6 +127,9 @@ class Experiences:
         site, summary = self._site.id, asdict(progress.summary)
         connection.execute(experiences.delete().where(self._ours))
         connection.execute(experience_parts.delete().where(self._our_parts))
-        connection.execute(experiences.insert().values(site=site, through=progress.through, summary=summary, moves=[]))
+        basis = Basis(self._site.column(connection, "version"), Names(connection, site).rooms.ids)
+        connection.execute(
+            experiences.insert().values(site=site, through=progress.through, summary=summary, **vars(basis))
+        )
         for part, start in enumerate(range(0, len(data), PART)):
             connection.execute(experience_parts.insert().values(site=site, part=part, data=data[start : start + PART]))

@@ -12,13 +12,17 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.names import identity
 from roomprint.core.readings import ENOUGH_SCANS
 from roomprint.core.scans import LABELS, Scans
+from roomprint.store.directory import Names
+from roomprint.store.engine import schema
 from roomprint.store.engine.database import Database, Missing, Row
-from roomprint.store.engine.schema import devices, sessions, sites, survey
-from roomprint.store.names import Spellings, device_identity
+from roomprint.store.engine.schema import devices, sessions, sites
+from roomprint.store.names import Spellings, device_identity, rooms_of
 from roomprint.store.records import Label, Record, to_records, to_scans, unmistakable
 
 RESTORABLE_DAYS = 7
 DAY = 86_400.0
+
+survey = schema.named(schema.survey)
 
 _KEPT = survey.c.deleted.is_(None)
 
@@ -96,14 +100,18 @@ class Survey:
         """Each room is stored as the site spells it."""
         if rows:
             self.touch(connection)  # first: it makes other processes wait, and so see these rooms
-            named = {row["room"] for row in rows} - {None}
-            usual = all(self._is_taught(connection, room) for room in named)
+            names = Names(connection, self._site)
+            named = dict.fromkeys(row["room"] for row in rows if row["room"])
+            usual = all(self._is_taught(connection, names.rooms.all_ids(room)) for room in named)
             rooms = Spellings(named) if usual else self.room_spellings(connection)
-            spelt = [row | {"room": row["room"] and rooms.adopt(row["room"])} for row in rows]
-            connection.execute(survey.insert().values(site=self._site), spelt)
+            spelt = {room: rooms.adopt(room) for room in named}
+            names.add(schema.rooms, spelt.values())
+            stored = [row | {"room": names.room_id(spelt.get(row["room"]))} for row in rows]
+            connection.execute(schema.survey.insert().values(site=self._site), stored)
 
-    def _is_taught(self, connection: sa.Connection, room: str) -> bool:
-        query = sa.select(survey.c.id).where(self._ours, _KEPT, survey.c.room == room)
+    def _is_taught(self, connection: sa.Connection, ids: list[int]) -> bool:
+        stored = schema.survey.c
+        query = sa.select(stored.id).where(stored.site == self._site, stored.room.in_(ids), stored.deleted.is_(None))
         return connection.scalar(query.limit(1)) is not None
 
     def room_spelling(self, room: str) -> str:
@@ -116,9 +124,8 @@ class Survey:
         query = sa.select(survey.c.room, sa.func.count() > sa.func.count(survey.c.deleted)).group_by(survey.c.room)
         taught = connection.execute(query.where(self._ours, survey.c.room.is_not(None)).order_by(first)).all()
         layout = connection.scalar(sa.select(sites.c.layout).where(sites.c.id == self._site)) or {}
-        drawn = [entry.get("room") for part in ("outlines", "emitters") for entry in layout.get(part, ())]
-        drawn += [room for door in layout.get("doors", ()) for room in door]
-        spellings = Spellings([*(room for room, kept in taught if kept), *filter(None, drawn)])
+        drawn = map(Names(connection, self._site).to_names.room, rooms_of(layout))
+        spellings = Spellings([*(room for room, kept in taught if kept), *drawn])
         for room, _ in taught:
             spellings.adopt(room)
         return spellings
@@ -132,7 +139,7 @@ class Survey:
     def rename_device(self, connection: sa.Connection, old: str, new: str) -> None:
         renamed = (
             connection.execute(table.update().filter_by(site=self._site, device=old).values(device=new)).rowcount
-            for table in (survey, sessions)
+            for table in (schema.survey, sessions)
         )
         if sum(renamed):
             self.touch(connection)
@@ -170,7 +177,7 @@ class Survey:
     def review(self, session: int) -> list[Row]:
         """A session's scans in the order they came, the deleted ones too."""
         with self._database.reading() as connection:
-            query = survey.select().where(self._ours, survey.c.session == session).order_by(survey.c.id)
+            query = sa.select(survey).where(self._ours, survey.c.session == session).order_by(survey.c.id)
             if rows := list(connection.execute(query)):
                 return rows
         raise Missing(f"There is no session {session}.")
@@ -244,7 +251,8 @@ class Survey:
     def purge(self, now: float) -> None:
         """Remove for good what was deleted over a week ago."""
         with self._database.writing() as connection:
-            connection.execute(survey.delete().where(self._ours, survey.c.deleted < now - RESTORABLE_DAYS * DAY))
+            expired = schema.survey.c.deleted < now - RESTORABLE_DAYS * DAY
+            connection.execute(schema.survey.delete().where(schema.survey.c.site == self._site, expired))
 
 
 def row(session: int, record: Record) -> dict[str, Any]:

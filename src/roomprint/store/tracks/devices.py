@@ -1,8 +1,8 @@
 """What is known of each device now."""
 
 import statistics
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, TypeAdapter
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.fix import Fix
+from roomprint.store.directory import Names, Translation, translated_fix
 from roomprint.store.engine.database import Missing
 from roomprint.store.engine.schema import devices, sessions, sites
 from roomprint.store.names import Spellings, device_identity
@@ -67,6 +68,14 @@ class Learning:
     seems: str | None = None  # the other room that its latest scans look like
     doubts: int = 0  # how many scans in a row have
     accepted: tuple[str, ...] | None = None  # rooms that its scans may look like; None until that is known
+
+    def translated(self, to: Translation) -> "Learning":
+        return replace(
+            self,
+            label=replace(self.label, room=self.label.room and to.room(self.label.room)),
+            seems=self.seems and to.room(self.seems),
+            accepted=self.accepted and tuple(map(to.room, self.accepted)),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +163,16 @@ class Device:
     def whereabouts(self) -> Whereabouts:
         return Whereabouts(self.status) if self.status in ("waiting", "away") else Whereabouts.of(self.fix)
 
+    def translated(self, to: Translation) -> "Device":
+        """With its rooms and its group as ids, or as names. Every field that holds one belongs here."""
+        return replace(
+            self,
+            group=self.group and to.group(self.group),
+            fix=self.fix and translated_fix(self.fix, to.room),
+            visits=tuple(replace(visit, room=to.room(visit.room)) if visit.room else visit for visit in self.visits),
+            learning=self.learning and self.learning.translated(to),
+        )
+
 
 class Roster(dict[str, Device]):
     """Devices by name."""
@@ -202,7 +221,9 @@ class Devices:
     def all(self, *which: sa.ColumnElement[bool]) -> list[Device]:
         query = sa.select(devices.c.state).where(_OURS, *which).order_by(devices.c.name)
         with self._database.reading() as connection:
-            return [CODEC.validate_json(state) for state in connection.scalars(query, {"of": self._site})]
+            states = connection.scalars(query, {"of": self._site}).all()
+            to_names = Names(connection, self._site).to_names
+            return [decode(state, to_names) for state in states]
 
     def named(self, name: str) -> list[Device]:
         """The device that the name means, if there is one."""
@@ -219,6 +240,10 @@ class Devices:
             return found[0]
         raise Missing(f"There is no device {name!r}. A device appears with its first scan, or when it is enrolled.")
 
+    def ids(self, connection: sa.Connection) -> dict[str, int]:
+        rows = connection.execute(sa.select(devices.c.name, devices.c.id).where(_OURS), {"of": self._site})
+        return {row.name: row.id for row in rows}
+
     def lock_all(self, connection: sa.Connection) -> list[str]:
         """Their names."""
         names = sa.select(devices.c.name).where(_OURS).order_by(devices.c.name)
@@ -231,8 +256,10 @@ class Devices:
         if strange := set(names).difference(connection.scalars(_PRESENT, named)):
             named["names"] += self._admit(connection, [name for name in names if name in strange], set(create))
         locked = Roster()
-        for state, track in connection.execute(_LOCK, named):
-            device = CODEC.validate_json(state)
+        rows = connection.execute(_LOCK, named).all()
+        to_names = Names(connection, self._site).to_names
+        for state, track in rows:
+            device = decode(state, to_names)
             device.track, locked[device.name] = track, device
         return locked if all(map(locked.find, create)) else self.lock(connection, names, create)  # just erased
 
@@ -248,18 +275,35 @@ class Devices:
             made = {spellings.adopt(earlier.of(name)) for name in new}
             if len(known) + len(made) > MAX_DEVICES:
                 raise RoomprintError(f"A site holds at most {MAX_DEVICES:,} devices. Erase some that are gone.")
-            rows = [{"site": self._site, "name": name, "state": encode(Device(name))} for name in sorted(made)]
+            to_ids = Names(connection, self._site).to_ids
+            rows = [{"site": self._site, "name": name, "state": encode(Device(name), to_ids)} for name in sorted(made)]
             connection.execute(self._database.insert_new(devices), rows)
         return [spellings.of(name) for name in strange]
 
     def save(self, connection: sa.Connection, changed: Iterable[Device]) -> None:
-        if rows := [{"of": self._site, "device": d.name, "state": encode(d), "track": d.track} for d in changed]:
+        to_ids = Names(connection, self._site).to_ids
+        rows = [{"of": self._site, "device": d.name, "state": encode(d, to_ids), "track": d.track} for d in changed]
+        if rows:
             connection.execute(_SAVE, rows)
+
+    def change_all(self, connection: sa.Connection, change: Callable[[Device], None]) -> None:
+        """Running servers are told, if any of them is different afterwards."""
+        locked = self.lock(connection, self.lock_all(connection), ()).values()
+        before = [replace(device) for device in locked]
+        for device in locked:
+            change(device)
+        if changed := [device for device, old in zip(locked, before, strict=True) if device != old]:
+            self.save(connection, changed)
+            self.announce(connection)
 
     def announce(self, connection: sa.Connection) -> None:
         """Make running servers read the devices again."""
         connection.execute(sites.update().where(sites.c.id == self._site).values(roster=sites.c.roster + 1))
 
 
-def encode(device: Device) -> str:
-    return CODEC.dump_json(device).decode()
+def encode(device: Device, to_ids: Translation) -> str:
+    return CODEC.dump_json(device.translated(to_ids)).decode()
+
+
+def decode(state: str, to_names: Translation) -> Device:
+    return CODEC.validate_json(state).translated(to_names)

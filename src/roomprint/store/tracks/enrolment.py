@@ -1,10 +1,12 @@
 """Setting what is known of devices beforehand: titles, groups, IRKs, and whether fixed receivers track them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
 
+from roomprint.store.directory import Names
+from roomprint.store.engine import schema
 from roomprint.store.names import Spellings
 from roomprint.store.site import Site
 from roomprint.store.tracks import irks
@@ -25,9 +27,10 @@ def enrol(site: Site, wanted: Wanted) -> list[Device]:
     return list(locked.values())
 
 
-def apply(connection: sa.Connection, site: Site, locked: Roster, wanted: Wanted, known: Iterable[Device]) -> None:
-    """A group is spelt as the `known` devices have it."""
-    groups = Spellings(device.group for device in known if device.group and device.name not in locked)
+def apply(connection: sa.Connection, site: Site, locked: Roster, wanted: Wanted, known: Collection[Device]) -> None:
+    """A group is spelt as the `known` devices have it. To give all of a group's devices a new one renames it."""
+    regrouped = {locked.spelling(name) for name, fields in wanted.items() if "group" in fields}
+    groups = Spellings(device.group for device in known if device.group and device.name not in regrouped)
     keys = {}
     for name, fields in wanted.items():
         device = locked[locked.spelling(name)]
@@ -39,3 +42,18 @@ def apply(connection: sa.Connection, site: Site, locked: Roster, wanted: Wanted,
     if keys:
         irks.put(connection, site.id, keys)
         Devices(site).announce(connection)
+    for old, new in _renamed_groups(known, locked).items():
+        Names(connection, site.id).rename(schema.groups, old, new, keeps_key=True)
+
+
+def _renamed_groups(known: Collection[Device], changed: Roster) -> dict[str, str]:
+    """Those whose devices all go to one group that had none."""
+    destinations: dict[str, set[str | None]] = {}
+    for device in known:
+        if device.group:
+            destinations.setdefault(device.group, set()).add(changed.get(device.name, device).group)
+    renamed = {}
+    for old, (new, *others) in destinations.items():
+        if new and not others and new not in destinations:
+            renamed[old] = new
+    return renamed

@@ -3,10 +3,12 @@
 import sqlalchemy as sa
 
 from roomprint.store.access import audit
-from roomprint.store.alerts import watches
+from roomprint.store.alerts.webhooks import Webhooks
+from roomprint.store.alerts.zones import Zones
 from roomprint.store.engine.database import Missing
-from roomprint.store.engine.schema import changes, devices, events, gaps, irks, keys, scans
+from roomprint.store.engine.schema import devices, keys
 from roomprint.store.site import Site
+from roomprint.store.tracks.devices import Devices
 
 
 def erase_device(connection: sa.Connection, site: Site, name: str) -> None:
@@ -14,13 +16,13 @@ def erase_device(connection: sa.Connection, site: Site, name: str) -> None:
     spellings = site.survey.device_spellings(connection)
     if name not in spellings:
         raise Missing(f"There is no device {name!r}.")
-    connection.execute(devices.delete().filter_by(site=site.id, name=name))
+    device = Devices(site).lock(connection, [name], ()).get(name)
+    connection.execute(devices.delete().filter_by(site=site.id, name=name))  # and all that refers to it
     site.survey.anonymise(connection, name)
-    watches.forget_device(connection, site, name)
+    Zones(site).hand_over(connection, name, None)
+    Webhooks(site).hand_over(connection, name, None)
     bound = connection.execute(sa.select(keys.c.id, keys.c.device).filter_by(site=site.id))
     own = [id for id, device in bound if device and spellings.of(device) == name]
     connection.execute(keys.delete().where(keys.c.id.in_(own)))
     logged = [device for device in audit.devices(connection, site.id) if spellings.of(device) == name]
-    audit.forget(connection, site.id, name, logged, own)
-    for table in (scans, changes, gaps, events, irks):
-        connection.execute(table.delete().filter_by(site=site.id, device=name))
+    audit.forget(connection, site.id, name, logged, own, device.title if device else None)

@@ -6,14 +6,17 @@ from itertools import pairwise
 
 import sqlalchemy as sa
 
-from roomprint.store.edits import trail
-from roomprint.store.engine.schema import changes, gaps, scans, survey
+from roomprint.store.directory import Names
+from roomprint.store.engine.schema import changes, device_id, gaps, scans, survey
+from roomprint.store.tracks import scans as raw
 from roomprint.store.tracks.clock import Run
 from roomprint.store.tracks.devices import AWAY, Whereabouts
-from roomprint.store.tracks.history import TrackedScan
+from roomprint.store.tracks.scans import TrackedScan
 
 _TICK = 0.001  # seconds, to keep two moments in order
-_ADD = changes.insert().returning(changes.c.id)
+_OWNER = {"site": sa.bindparam("of"), "device": device_id(sa.bindparam("of"), sa.bindparam("name"))}
+_ADD = changes.insert().values(_OWNER).returning(changes.c.id)
+_ADD_GAP = gaps.insert().values(_OWNER)
 
 
 class Timeline:
@@ -24,14 +27,13 @@ class Timeline:
 
     def add(self, time: float, where: Whereabouts) -> int:
         """Returns the id of the change."""
-        row = {"site": self._site, "device": self._device, "time": time} | where._asdict()
+        room = Names(self._connection, self._site).room_id(where.room)
+        row = where._asdict() | {"of": self._site, "name": self._device, "time": time, "room": room}
         return int(self._connection.execute(_ADD, row).scalar_one())
 
     def add_gap(self, start: float, end: float) -> None:
         """Nobody was listening for the device in this period."""
-        self._connection.execute(
-            gaps.insert(), {"site": self._site, "device": self._device, "start": start, "end": end}
-        )
+        self._connection.execute(_ADD_GAP, {"of": self._site, "name": self._device, "start": start, "end": end})
 
     def retract_away(self, start: float, end: float = math.inf) -> dict[int, float]:
         """Scans show that the device was there after all. Returns the times of what was taken out, by id."""
@@ -43,7 +45,10 @@ class Timeline:
         """The last change up to this time."""
         query = sa.select(*changes.c["time", *Whereabouts._fields]).where(self._ours(changes), changes.c.time <= time)
         row = self._connection.execute(query.order_by(changes.c.time.desc(), changes.c.id.desc()).limit(1)).first()
-        return (row.time, Whereabouts._make(row[1:])) if row else (None, AWAY)
+        if row is None:
+            return None, AWAY
+        room = Names(self._connection, self._site).room(row.room)
+        return row.time, Whereabouts(row.status, room, row.floor, row.building)
 
     def scan_before(self, time: float) -> float:
         query = sa.select(sa.func.max(scans.c.time)).where(self._ours(scans), scans.c.time < time)
@@ -58,12 +63,9 @@ class Timeline:
         self._connection.execute(changes.delete().where(self._ours(changes), changes.c.id.in_(run.added)))
         for time in run.retracted:
             self.add(time, AWAY)
-        query = scans.select().where(self._ours(scans), scans.c.received >= run.began, scans.c.time >= run.first)
-        rows = self._connection.execute(
-            query.where(scans.c.time < scans.c.received - _TICK).order_by(scans.c.time)
-        ).all()
-        _, edits = trail.current(self._connection, self._site)
-        return [TrackedScan.of(row, edits) for row in rows]
+        of_the_run = scans.c.received >= run.began, scans.c.time >= run.first, scans.c.time < scans.c.received - _TICK
+        query = raw.SELECT.where(self._ours(scans), *of_the_run).order_by(scans.c.time)
+        return raw.read(self._connection, self._site, query)
 
     def move_scans(self, ids: Collection[int], seconds: float) -> None:
         """Those that joined the survey move there too."""
@@ -99,4 +101,6 @@ class Timeline:
         self._connection.execute(table.update().where(self._ours(table), *which).values(time=table.c.time + seconds))
 
     def _ours(self, table: sa.Table) -> sa.ColumnElement[bool]:
-        return (table.c.site == self._site) & (table.c.device == self._device)
+        if table is survey:
+            return (survey.c.site == self._site) & (survey.c.device == self._device)
+        return table.c.device == device_id(self._site, self._device)

@@ -13,13 +13,14 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
-from roomprint.store.engine.schema import changes
+from roomprint.store.directory import Names
+from roomprint.store.engine.schema import changes, device_id
 from roomprint.store.site import Site
 
 MAX_CHANGES = 5_000_000
 HOUR = 3600.0
 
-_OURS = (changes.c.site == sa.bindparam("of")) & (changes.c.device == sa.bindparam("name"))
+_OURS = changes.c.device == device_id(sa.bindparam("of"), sa.bindparam("name"))
 _START = sa.bindparam("start", type_=sa.Double)
 _IN_FORCE = sa.select(sa.func.max(changes.c.time)).where(_OURS, changes.c.time <= _START).scalar_subquery()
 _CHANGES = (
@@ -48,13 +49,13 @@ def stays(site: Site, devices: Sequence[str], start: float, end: float) -> pl.Da
     counts: list[int] = []
     times: list[float] = []
     rooms: list[str | None] = []
-    spellings: dict[str | None, str | None] = {}  # one string for each room, not one for each row
-    with site.database.reading() as connection:
+    with site.database.reading(snapshot=True) as connection:
+        room_names = Names(connection, site.id).rooms.names
         for name in devices:
             rows = connection.execute(_CHANGES, {"of": site.id, "name": name, "start": start, "end": end}).all()
             counts.append(len(rows))
             times += [time for time, _ in rows]
-            rooms += [spellings.setdefault(room, room) for _, room in rows]
+            rooms += [room_names.get(room) for _, room in rows]
             if len(times) > MAX_CHANGES:
                 raise RoomprintError(f"That is over {MAX_CHANGES:,} stays. Ask for a shorter period, or for one group.")
     device = pl.Series(devices, dtype=pl.String).gather(np.repeat(np.arange(len(counts)), counts))
