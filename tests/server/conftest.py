@@ -140,9 +140,9 @@ class Threaded:
         return asyncio.run_coroutine_threadsafe(coroutine, self.hub.loop).result(60)
 
     def tick(self, client):
-        """Do for a site what the timers would, on a server that has long been listening."""
+        """Do for a site what the timers would."""
         self.run(self.hub.refresh())
-        self.run(control.expire(self.hub, self.hub.sites[client.name], listened=1e9))
+        self.run(control.expire(self.hub, self.hub.sites[client.name]))
         self.run(control.drop_lost_rooms(self.hub, self.hub.sites[client.name]))
 
     def stop(self):

@@ -21,7 +21,7 @@ NATIVE = {
     "list_emitters get_experience download_layout",
     "admin": "put_zone delete_zone put_limit delete_limit list_webhooks add_webhook change_webhook delete_webhook "
     "get_audit upload_geojson enrol_list list_irks "
-    "list_twins merge_twins "
+    "list_twins merge_twins forget_receiver "
     "recent_scans erase_device enrol_devices list_nearby rename_room forget_room list_sessions "
     "review_session relabel_session delete_session restore_session download_survey export_site import_site "
     "change_settings put_layout put_picture delete_picture list_keys add_key revoke_key "

@@ -68,7 +68,7 @@ def test_learning_stops_when_told_or_when_its_time_is_up(server, empty, flat, mo
         empty.call("POST", "learning", {"device": device, "room": "hall", "seconds": 60})
     empty.call("DELETE", "learning", device="phone")
     monkeypatch.setattr(control, "time", SimpleNamespace(time=lambda: time.time() + 61))
-    server.run(control.expire(server.hub, server.hub.sites[empty.name], 0))
+    server.run(control.expire(server.hub, server.hub.sites[empty.name]))
     for device in ("phone", "tablet"):
         empty.send(flat.scan("hall"), device)
     assert [device["learning"]["state"] for device in empty.get("devices")] == ["stopped", "timed out"]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from roomprint.server.live.receivers import MAX_NEARBY, Receivers
+from roomprint.server.live.nearby import MAX_NEARBY
+from roomprint.server.live.receivers import Receivers
 from roomprint.store import Record, Settings
 from roomprint.store.tracks.devices import Device, Roster
 
@@ -22,38 +23,98 @@ def hear(receivers, now, levels, device="tag"):
     receivers.apply(receivers.take_pending(), now)
 
 
-def test_a_scan_holds_each_receivers_latest_fresh_reading_and_comes_once():
+def report(receivers, now, levels):
+    """Whole reports. A level of None is a report without the tag."""
+    for receiver, level in levels.items():
+        receivers.report(receiver, "bluetooth", {} if level is None else {"tag": level})
+    receivers.apply(receivers.take_pending(), now)
+
+
+def built(receivers, now, emitters="ab"):
+    return [(scan.scan, set(scan.offline)) for scan in receivers.build(SETTINGS, emitters, now)]
+
+
+def test_a_scan_holds_the_mean_of_each_receivers_new_readings_and_comes_once():
     receivers = receivers_of("tag")
     hear(receivers, 100, {"a": -50, "b": -60})
     hear(receivers, 102, {"a": -55, "c": 20})
-    assert [scan.readings for scan in receivers.build(SETTINGS, "ab", 103)] == [{"bluetooth": {"a": -55, "b": -60}}]
-    assert receivers.build(SETTINGS, "ab", 109) == []
-    hear(receivers, 119, {"b": -70}, "stranger")
-    hear(receivers, 120, {"a": -51})
-    (scan,) = receivers.build(SETTINGS, "ab", 120)
-    assert (scan.scan, scan.offline) == ({"a": -51}, set())  # b listens, so its silence counts
+    assert built(receivers, 103) == [({"a": -52.5, "b": -60}, set())]
+    assert built(receivers, 109) == []
+    hear(receivers, 110, {"a": -51})
+    assert built(receivers, 114) == [({"a": -51, "b": -60}, set())]
 
 
-def test_a_receiver_that_drops_out_is_no_evidence_and_is_reported():
+def test_a_reading_that_is_not_repeated_is_a_miss_only_once_its_receiver_shows_life():
     receivers = receivers_of("tag")
-    hear(receivers, 100, {"a": -50, "b": -60, "c": -70})
+    for node in "ab":
+        receivers.set_online(node, True)
+    hear(receivers, 100, {"a": -50, "b": -60})
+    assert built(receivers, 100) == [({"a": -50, "b": -60}, set())]
+    hear(receivers, 110, {"a": -50})
+    hear(receivers, 120, {"a": -50})
+    assert built(receivers, 120) == [({"a": -50}, {"b"})]
+    hear(receivers, 124, {"b": -70}, "stranger")
+    hear(receivers, 125, {"a": -50})
+    assert built(receivers, 125) == [({"a": -50}, set())]
+
+
+def test_a_report_without_the_device_is_a_miss_and_an_overdue_one_is_no_evidence():
+    receivers = receivers_of("tag")
+    for now in (95, 100):
+        report(receivers, now, {"a": -50, "b": -60, "c": -70})
+        assert built(receivers, now) == [({"a": -50, "b": -60, "c": -70}, set())]
+    report(receivers, 105, {"a": -50, "b": None})
+    assert built(receivers, 105) == [({"a": -50, "c": -70}, set())]  # c's next word is only just due
+    for now in (110, 115):
+        report(receivers, now, {"a": -50, "b": None})
+    assert built(receivers, 115) == [({"a": -50}, {"c"})]
+
+
+def test_a_receiver_that_says_it_is_offline_is_no_evidence_at_once():
+    receivers = receivers_of("tag")
+    report(receivers, 100, {"a": -50, "b": -60})
     receivers.set_online("b", False)
     hear(receivers, 101, {})
-    (scan,) = receivers.build(SETTINGS, "abcd", 102)
-    assert (set(scan.scan), scan.offline) == ({"a", "c"}, {"b", "d"})
-    hear(receivers, 200, {"a": -50})
-    assert receivers.build(SETTINGS, "abcd", 200)[0].offline == {"b", "c", "d"}
-    assert [name for name, known in receivers.known.items() if known.silent(SETTINGS, 200)] == ["b", "c"]
-    hear(receivers, 210, {"b": -60})
-    assert "b" not in receivers.build(SETTINGS, "abcd", 210)[0].offline
+    assert built(receivers, 102) == [({"a": -50}, {"b"})]
+    report(receivers, 110, {"a": -50, "b": -60})
+    assert built(receivers, 110) == [({"a": -50, "b": -60}, set())]
+
+
+def test_a_first_scan_waits_until_gateways_that_are_starting_have_had_their_turn():
+    receivers, gateways = receivers_of("tag"), [f"g{number}" for number in range(20)]
+    scans = []
+    for number, gateway in enumerate(gateways):
+        report(receivers, now := 100 + number / 2, {gateway: -60})
+        scans += built(receivers, now, gateways)
+    assert scans == [(dict.fromkeys(gateways, -60), set())]
+
+
+def test_a_first_scan_does_not_wait_for_ever():
+    receivers = receivers_of("tag")
+    for now in (0, 60):
+        report(receivers, now, {"slow": None})
+    for now in range(61, 79):
+        report(receivers, now, {"quick": -50 if now > 63 else None})
+    assert built(receivers, 78, ["dead"]) == []
+    assert built(receivers, 79, ["dead"]) == [({"quick": -50}, {"slow", "dead"})]
 
 
 def test_a_slow_scanners_report_holds_until_its_next():
     receivers = receivers_of("tag")
     for now, scanner in ((100, "a"), (135, "b")):
-        receivers.report(scanner, "wifi", {"tag": -50})
-        receivers.apply(receivers.take_pending(), now)
+        report(receivers, now, {scanner: -50})
     assert set(receivers.build(SETTINGS, "ab", 136)[0].scan) == {"a", "b"}
+
+
+def test_a_report_in_several_messages_is_one():
+    receivers = receivers_of("tag")
+    for now in (100, 110, 120):
+        report(receivers, now, {"a": -50})
+        report(receivers, now + 0.2, {"a": None})
+    assert built(receivers, 121, "a") == [({"a": -50}, set())]
+    report(receivers, 126, {"b": -60})
+    assert built(receivers, 126) == [({"a": -50, "b": -60}, set())]
+    assert receivers.known["a"].past == ()
 
 
 def test_strangers_are_only_listed_and_the_list_is_bounded():
@@ -92,7 +153,7 @@ def test_a_node_that_says_it_is_online_is_evidence_even_with_nobody_near():
     receivers.set_online("far", True)
     for now, offline in ((100, set()), (400, set()), (4000, {"far"})):
         hear(receivers, now, {"near": -50})
-        assert receivers.build(SETTINGS, ["near", "far"], now)[0].offline == offline
+        assert built(receivers, now + 10, ["near", "far"]) == [({"near": -50}, offline)]
 
 
 def test_a_device_is_heard_under_any_spelling_of_its_address():
@@ -108,7 +169,7 @@ def test_nodes_that_report_once_a_minute_on_their_own_timers_share_a_scan():
     for now in range(100, 400, 20):
         receivers.set_online(node := "abc"[now // 20 % 3], True)
         hear(receivers, now, {node: -60})
-        (scan,) = receivers.build(SETTINGS, "abc", now)
+        (scan,) = receivers.build(SETTINGS, "abc", now + 10)
     assert set(scan.scan) == set("abc")
 
 
@@ -117,16 +178,16 @@ def test_one_absence_is_not_a_slow_pace():
     for now in (100, 101, 300):
         hear(receivers, now, {"a": -50})
     hear(receivers, 320, {"b": -50})
-    assert receivers.build(SETTINGS, "ab", 320)[0].scan == {"b": -50}
+    assert receivers.build(SETTINGS, "ab", 330)[0].scan == {"b": -50}
 
 
 def test_scans_go_on_when_the_clock_steps_back():
     receivers = receivers_of("tag")
     hear(receivers, 5000, {"a": -50})
-    assert receivers.build(SETTINGS, "ab", 5000)
+    assert receivers.build(SETTINGS, "a", 5000)
     hear(receivers, 1400, {"b": -50})
     hear(receivers, 1420, {"b": -50})
-    assert receivers.build(SETTINGS, "ab", 1420)[0].scan == {"b": -50}
+    assert receivers.build(SETTINGS, "ab", 1430)[0].scan == {"b": -50}
 
 
 def test_a_batch_of_readings_tracks_only_enrolled_devices(server, empty, wait_for):

@@ -106,7 +106,7 @@ def test_away_comes_after_a_silence_that_is_long_for_the_device(server, home, fl
         for i in (3, 2, 1, 0):
             home.send(flat.scan("hall"), device, time=now - gap * i)
     monkeypatch.setattr(control, "time", SimpleNamespace(time=lambda: now + 1000))
-    server.run(control.expire(server.hub, server.hub.sites[home.name], listened=1000))
+    server.run(control.expire(server.hub, server.hub.sites[home.name]))
     assert home.get("occupancy")["away"] == ["tag"]
     assert rooms(home, device="tag", end=now + 1000) == ["hall", "away"]
     monkeypatch.undo()

@@ -64,11 +64,13 @@ def install(broker, bridged, wait_for):
 def test_walking_through_the_rooms_teaches_them(broker, install, wait_for):
     floor, assistant = Floor(3, 3), broker.client("homeassistant/#", "roomprint/#")
     _, home, nodes = install(floor, ["watch"], learned=False)
-    for room in floor.rooms:
+
+    def has_arrived(room):
         floor.report(nodes, "watch", room)
-        wait_for(
-            lambda room=room: (last := home.get("scans")) and last[0]["readings"]["bluetooth"].get(room, -99) > -66
-        )
+        return (last := home.get("scans")) and last[0]["readings"]["bluetooth"].get(room, -99) > -66
+
+    for room in floor.rooms:
+        wait_for(lambda r=room: has_arrived(r))
         home.call("POST", "learning", {"device": "watch", "room": room, "scans": 6})
         wait_for(lambda r=room: floor.report(nodes, "watch", r) or home.device("watch")["learning"]["count"] == 6)
     assert set(home.store.survey.scans().emitters) == set(floor.rooms)

@@ -2,7 +2,7 @@
 
 import json
 
-from roomprint.store.alerts.events import EventLog, PresenceEvent
+from roomprint.store.alerts.events import Event, EventLog
 
 TAG = "C0:00:00:00:00:01"
 
@@ -51,7 +51,7 @@ def test_a_burst_of_events_beyond_the_clients_queue_arrives_whole(broker, bridge
 
     def log(count):
         with home.store.database.writing() as connection:
-            EventLog(home.store).append(connection, [PresenceEvent("silent", 0, "tag") for _ in range(count)])
+            EventLog(home.store).append(connection, [Event("silent", 0, "tag") for _ in range(count)])
         home.send(flat.scan("hall"))
 
     wait_for(lambda: peer.messages or log(1))

@@ -18,8 +18,8 @@ TOPICS = Topics("roomprint", "homeassistant", "1f")
 IRK = "00112233445566778899aabbccddeeff"
 
 
-def state(device, started=0.0):
-    subject = describe(device, started)
+def state(device):
+    subject = describe(device)
     payload = json.loads(TOPICS.retained("home", subject, True)["roomprint/home/phone/state"])
     assert payload.pop("server") == "1f"
     return payload
@@ -69,11 +69,6 @@ def test_sites_do_not_share_a_sensor():
 @pytest.mark.parametrize("room", ["None", "unknown", "unavailable", "away"])
 def test_a_room_cannot_pass_for_another_state(room):
     assert state(located(room)) == {"state": f"{room} (room)", "status": "located", "room": room, "probability": 0.9}
-
-
-def test_a_device_that_fell_due_while_the_server_was_down_is_unknown():
-    assert state(located("kitchen", away_at=100), started=99)["state"] == "kitchen"
-    assert state(located("kitchen", away_at=100), started=101) == {"state": "None", "status": "waiting"}
 
 
 def test_a_position_without_a_room():

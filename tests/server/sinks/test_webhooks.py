@@ -8,6 +8,7 @@ import json
 import ssl
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -25,6 +26,7 @@ WALK = ("kitchen", "hall", "study", "hall")
 class Receiver(ThreadingHTTPServer):
     """Answers with `status`, once `willing` is set. `got` has what it took, and `tried` all that came."""
 
+    retry_after = None
     refuses = staticmethod(lambda event: False)
 
     def __init__(self):
@@ -55,6 +57,8 @@ class Handler(BaseHTTPRequestHandler):
             self.server.got.append((json.loads(body), self.headers, body))
         reply = b"" if status == 204 else b"private words"
         self.send_response(status, "private words")
+        if self.server.retry_after:
+            self.send_header("retry-after", self.server.retry_after)
         self.send_header("location", "/elsewhere")
         self.send_header("content-length", str(len(reply)))
         self.end_headers()
@@ -270,4 +274,27 @@ def test_of_several_processes_one_sends_all_and_another_takes_over(pair, flat, r
     report = second.get("report")
     assert [(zone["name"], zone["visits"]) for zone in report["zones"]] == [("front", 12)]
     assert len(second.get("history", room="study")) == 6
-    assert [entry["action"] for entry in second.get("audit")] == ["add_webhook", "put_zone"]
+    assert [entry["action"] for entry in second.get("audit")[-2:]] == ["add_webhook", "put_zone"]
+
+
+@pytest.mark.parametrize("retry_after", ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"])
+def test_a_receiver_is_left_alone_for_as_long_as_it_asks(home, flat, receiver, wait_for, retry_after):
+    receiver.status, receiver.retry_after = 429, retry_after
+    home.call("POST", "webhooks", {"url": receiver.url})
+    walk(home, flat, ["hall"], ["a"])
+    wait_for(lambda: home.get("webhooks")[0]["failure"])
+    time.sleep(0.5)  # ten of the usual waits
+    assert len(receiver.tried) == 1
+
+
+def test_a_receiver_that_is_gone_pauses_its_webhook_and_loses_nothing(home, flat, receiver, wait_for):
+    receiver.status = 410
+    hook = home.call("POST", "webhooks", {"url": receiver.url})
+    walk(home, flat, ["hall"], ["a"])
+    wait_for(lambda: home.get("webhooks")[0]["paused"])
+    assert "410 Gone" in home.get("health")["webhooks"][0]["failure"]
+    assert f'roomprint_webhooks{{site="{home.name}",status="paused"}} 1' in home.request("GET", "/metrics").text
+    assert len(receiver.tried) == 1
+    receiver.status = 204
+    home.call("PATCH", f"webhooks/{hook['id']}", {"paused": False})
+    wait_for(lambda: receiver.ids() == all_ids(home))

@@ -34,7 +34,7 @@ class Home:
         return {scan.device: scan.scan for scan in self.receivers.build(SETTINGS, (), self.now)}
 
     def silent(self):
-        return {name: receiver.silent(SETTINGS, self.now) for name, receiver in self.receivers.known.items()}
+        return {name: self.now - r.seen > r.tolerance for name, r in self.receivers.known.items()}
 
 
 def test_a_nodes_offset_is_taken_back_out_also_beside_a_bare_nan():
@@ -107,3 +107,16 @@ def test_a_node_is_in_the_room_of_its_name_until_it_is_deleted():
     assert home.receivers.areas() == {"living_room": "Living Room", "hall": "hall"}
     home.publish("rooms/hall/status", b"")
     assert home.silent() == {"living_room": False}
+
+
+@pytest.mark.parametrize("topic", ["rooms//status", "rooms//name", "devices/tag/"])
+def test_a_node_whose_room_gives_an_empty_topic_level_is_named(topic):
+    with pytest.raises(RoomprintError, match="give it a room name"):
+        Home("tag").publish(topic, {"rssi": -60})
+
+
+def test_a_nodes_name_counts_when_it_comes_right_after_its_status():
+    home = Home()
+    home._nodes.take(Message("espresense/rooms/guest_room/status", b"online"), home.now)
+    home.publish("rooms/guest_room/name", b"Guest Room")
+    assert home.receivers.areas() == {"guest_room": "Guest Room"}

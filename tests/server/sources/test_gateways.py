@@ -175,3 +175,13 @@ def test_a_list_that_gives_two_things_one_address_is_refused(empty):
     assert len(empty.request("POST", "devices/list", content=listed).json()) == 1
     reply = empty.request("POST", "devices/list", content=listed + f"{TAG.replace(':', '').upper()},Pump 2")
     assert "Lines 1 and 3 say different things" in reply.json()["detail"]
+
+
+@pytest.mark.parametrize("raw", [AS_IBEACON, base64.b64encode(bytes.fromhex(AS_IBEACON)).decode()])
+def test_minews_json_raw_is_read_in_hex_and_in_base64(raw):
+    own = {"gateway": "aabbcc000001", "timestamp": 1_900_000_000_000, "seq": 4}
+    heard = {"mac": "c00000000001", "timestamp": 1_900_000_000_000, "rssi": -60, "raw": raw}
+    report = minew.posted(json.dumps([own, heard]).encode())
+    (sighting,) = report.sightings
+    assert (report.gateway, report.skipped) == (GATEWAY, 0)
+    assert (sighting.address, sighting.rssi, sighting.decoded().beacon) == (TAG, -60, IBEACON)

@@ -4,17 +4,14 @@ import asyncio
 import re
 import time
 import unicodedata
-from collections import Counter
 from importlib.metadata import version
 from itertools import count
-from typing import get_args
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi import APIRouter, Request
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.names import identity
-from roomprint.server.api.base import Admin, Owner, Problem, keyed_router
+from roomprint.server.api.base import Admin, Owner, keyed_router
 from roomprint.server.api.people import provider_of
 from roomprint.server.api.periods import UTC, moment
 from roomprint.server.api.schemas.access import Identity, KeyState, MadeKey, NewKey, NewSite, SignedIn, SiteKeys
@@ -23,7 +20,6 @@ from roomprint.server.http.web import hub_of, reach
 from roomprint.server.live.hub import Hub
 from roomprint.store.access.keys import OWNER_DAYS, RIGHTS, Key, Right
 from roomprint.store.knowledge.survey import DAY
-from roomprint.store.tracks.devices import DeviceStatus
 from roomprint.store.values import Id
 
 VERSION = version("roomprint")
@@ -122,31 +118,6 @@ async def remove_site(hub: Owner, access: Admin) -> None:
     """Remove a site with all that it holds, for good. Only for the owner."""
     await asyncio.to_thread(hub.store.remove_site, access.site.store)
     await hub.refresh()
-
-
-@unscoped.get("/metrics", response_class=PlainTextResponse)
-async def get_metrics(request: Request) -> PlainTextResponse:
-    """Prometheus metrics of the key's site, or of all sites for the owner. Needs read."""
-    hub, sites = hub_of(request), await reach(hub_of(request), request.scope["key"])
-    if not request.scope["key"].allows("read"):
-        raise Refused(403, "This needs a key with the read right, for all devices.")
-    for name, site in sites.items():
-        statuses = Counter[str](dict.fromkeys(get_args(DeviceStatus), 0))
-        statuses.update(device.status for device in site.devices.values())
-        hub.metrics.observe(name, statuses, site.status.stale)
-    hub.metrics.leading.set(hub.leading)
-    hub.metrics.disk.set(disk[0] if (disk := hub.store.disk()) else float("nan"))
-    return PlainTextResponse(hub.metrics.render(sites))
-
-
-@public.get(
-    "/v1/health", operation_id="get_health", responses={503: {"model": Problem}}, openapi_extra={"security": []}
-)
-async def get_health(request: Request) -> Response:
-    """For load balancers: 200 while the database answers. No key."""
-    if hub_of(request).healthy:
-        return JSONResponse({"status": "ok"})
-    return JSONResponse({"detail": "The server cannot reach its database."}, 503)
 
 
 def _rights(key: Key) -> list[Right]:

@@ -107,4 +107,10 @@ async def stop_learning(access: Teacher, device: Name) -> None:
 
 def stays(access: Access, extent: Extent, limit: int) -> list[Stay]:
     period, among = extent.period, set(extent.devices) if extent.scope.group else None
-    return History(access.site.store).stays(period.device, period.start, period.end, limit, among, extent.rooms)
+    found = History(access.site.store).stays(period.device, period.start, period.end, limit, among, extent.rooms)
+    now = time.time()
+    for stay in found:  # an outage is stored once it has ended
+        device = access.site.devices.get(stay.device)
+        if stay.end is None and device and device.unobserved_since is not None:
+            stay.unobserved.append((device.unobserved_since, now))
+    return found

@@ -12,7 +12,7 @@ from roomprint.server.api.base import Admin, keyed_router
 from roomprint.server.api.schemas.devices import DeviceState, Enrolment
 from roomprint.server.http.web import Access
 from roomprint.server.live.enrolment import Outcome, check_id, described, preview, read_enrolment, read_lines
-from roomprint.server.live.events import Event
+from roomprint.server.live.news import News
 from roomprint.server.live.presence import Presence
 from roomprint.store.tracks import enrolment, irks
 from roomprint.store.tracks.devices import MAX_DEVICES, Device
@@ -62,8 +62,8 @@ def list_irks(access: Admin) -> dict[str, bool]:
 async def _enrol(access: Access, wanted: Wanted) -> list[DeviceState]:
     site, known = access.site, list(access.site.devices.values())
 
-    def work(connection: sa.Connection) -> tuple[list[Device], list[Event]]:
-        presence = Presence(connection, site.store, site.status.settings, time.time(), wanted, wanted)
+    def work(connection: sa.Connection) -> tuple[list[Device], list[News]]:
+        presence = Presence(connection, site, time.time(), wanted, wanted)
         enrolment.apply(connection, site.store, presence.devices, wanted, known)
         return list(presence.devices.values()), presence.record()
 

@@ -15,7 +15,7 @@ from roomprint.server.api.schemas.base import Reply
 from roomprint.server.api.sse import EventStream, message
 from roomprint.server.http.web import Access
 from roomprint.server.live.following import follow
-from roomprint.store.alerts.events import EventLog, EventType, PresenceEvent, Selection
+from roomprint.store.alerts.events import Event, EventLog, EventType, Selection
 from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.alerts.zones import Limit, Rooms, Scope, Zones
 from roomprint.store.values import Id, Name, Strict
@@ -26,7 +26,7 @@ router = keyed_router("events")
 
 
 class EventPage(Reply):
-    events: list[PresenceEvent] = Field(description="Oldest first")
+    events: list[Event] = Field(description="Oldest first")
     cursor: int = Field(description="Send it as `after` to get what follows")
 
 
@@ -55,7 +55,7 @@ def list_events(
     return EventPage.model_validate(EventLog(access.site.store).read(selection, after, limit))
 
 
-@router.get("/events/stream", response_class=EventStream, responses={200: {"model": PresenceEvent}})
+@router.get("/events/stream", response_class=EventStream, responses={200: {"model": Event}})
 async def stream_events(
     access: Reader,
     selection: Selected,

@@ -57,7 +57,7 @@ async def get_site_health(access: SiteReader) -> SiteHealth:
     site, now, disk = access.site, time.time(), access.hub.store.disk()
     receivers = []
     for name, receiver in sorted(site.receivers.known.items()):
-        silent = receiver.silent(site.status.settings, now)
+        silent = site.listening.is_silent(receiver, now)
         advice = "Check its power and its network. Meanwhile it counts as no evidence." if silent else None
         receivers.append(ReceiverState(name=name, seen=receiver.seen, silent=silent, advice=advice))
     return SiteHealth(
@@ -74,7 +74,7 @@ def _failing_webhooks(site: LiveSite) -> list[FailingWebhook]:
     return [
         FailingWebhook(id=hook.id, host=urlsplit(hook.url).netloc, failure=hook.failure, since=hook.failing_since)
         for hook in Webhooks(site.store).all()
-        if hook.failure and hook.failing_since and not hook.paused
+        if hook.failure and hook.failing_since
     ]
 
 

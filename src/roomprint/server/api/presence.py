@@ -28,7 +28,7 @@ class PresenceUpdate(Reply):
 @router.get("/presence")
 async def get_presence(access: SiteReader) -> list[Subject]:
     """Where each device and each person is, and who is in each room. Needs read."""
-    return Watch(access.site, access.hub.started).take(refresh=True)[0]
+    return Watch(access.site).take(refresh=True)[0]
 
 
 @router.get("/presence/stream", response_class=EventStream, responses={200: {"model": PresenceUpdate}})
@@ -38,7 +38,7 @@ async def stream_presence(access: SiteReader) -> EventStream:
 
 
 async def _updates(access: Access) -> AsyncGenerator[bytes]:
-    watch = Watch(access.site, access.hub.started)
+    watch = Watch(access.site)
     refresh_at = 0.0
     with access.hub.subscribers.subscribed(watch.note, access.site.name):
         while True:

@@ -2,11 +2,14 @@
 
 import time
 
+from roomprint.core.names import emitter_id
 from roomprint.core.readings import is_reading
-from roomprint.server.api.base import SiteReader, SiteSender, keyed_router
+from roomprint.server.api.base import Admin, SiteReader, SiteSender, keyed_router
 from roomprint.server.api.schemas.receivers import NewReadings, ReceiverListing, Taken
 from roomprint.server.http.gate import Refused
 from roomprint.server.sources.espresense import public_id
+from roomprint.store import Missing
+from roomprint.store.values import Name
 
 MAX_BATCH = 20_000
 
@@ -21,6 +24,7 @@ async def submit_readings(access: SiteSender, body: NewReadings) -> Taken:
     """
     if any(report.area for report in body.receivers):
         access.require("learn")
+    access.hub.require_storage()
     levels = [level for report in body.receivers for level in report.readings.values()]
     if len(levels) > MAX_BATCH:
         raise Refused(413, f"A batch holds at most {MAX_BATCH:,} readings. Send several.")
@@ -28,7 +32,7 @@ async def submit_readings(access: SiteSender, body: NewReadings) -> Taken:
     for report in body.receivers:
         receivers.describe(report.id, "readings", report.name, report.area)
         if report.online:
-            receivers.beat(report.id)
+            receivers.report(report.id, report.kind, {})
         else:
             receivers.set_online(report.id, False)
         for device, level in report.readings.items():
@@ -41,11 +45,19 @@ async def submit_readings(access: SiteSender, body: NewReadings) -> Taken:
 
 @router.get("/receivers")
 async def list_receivers(access: SiteReader) -> list[ReceiverListing]:
-    """The fixed receivers that have reported since the server started. Needs read."""
-    settings, now = access.site.status.settings, time.time()
+    """The fixed receivers that have ever reported. Needs read."""
+    site, now = access.site, time.time()
     return [
         ReceiverListing(
-            name=name, title=r.title, area=r.area, source=r.source, seen=r.seen, silent=r.silent(settings, now)
+            name=name, title=r.title, area=r.area, source=r.source, seen=r.seen, silent=site.listening.is_silent(r, now)
         )
-        for name, r in sorted(access.site.receivers.known.items())
+        for name, r in sorted(site.receivers.known.items())
     ]
+
+
+@router.delete("/receiver", status_code=204)
+async def forget_receiver(access: Admin, name: Name) -> None:
+    """Forget one that has been taken away, so that its silence is no news. Needs admin."""
+    if emitter_id(name) not in access.site.receivers.known:
+        raise Missing(f"There is no receiver {name!r}. `GET receivers` lists them.")
+    access.site.receivers.forget(name)

@@ -38,5 +38,6 @@ async def post_from_source(request: Request, site: SiteName, source: str, key: s
     access.require("scan")
     if source not in _POSTING:
         raise Missing(f"There is no source {source!r:.60}. These can post: {', '.join(_POSTING)}.")
+    access.hub.require_storage()
     feed(_POSTING[source], access.site, Message("", await read_body(request)))
     return Response(b"{}", media_type="application/json")

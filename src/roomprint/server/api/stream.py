@@ -4,8 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Sequence
 
-from fastapi.responses import StreamingResponse
-
 from roomprint.server.api import sse
 from roomprint.server.api.base import Reader, keyed_router
 from roomprint.server.api.schemas.devices import DeviceState, Update
@@ -13,13 +11,8 @@ from roomprint.server.http.web import Access
 from roomprint.server.live.news import Changed, Erased, Moved, News
 
 TICK_SECONDS = 0.25
-HEARTBEAT_SECONDS = 5.0
 
 router = keyed_router("devices")
-
-
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
 
 
 @router.get("/stream", response_class=sse.EventStream, responses={200: {"model": Update}})

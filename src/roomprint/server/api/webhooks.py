@@ -12,7 +12,8 @@ from roomprint.server.api.periods import existing
 from roomprint.server.api.schemas.base import Reply
 from roomprint.server.http.web import Access
 from roomprint.server.sinks import addresses
-from roomprint.store.alerts.events import EventLog, Selection
+from roomprint.server.sinks.webhooks import waiting
+from roomprint.store.alerts.events import Selection
 from roomprint.store.alerts.webhooks import Url, Webhook, Webhooks, new_secret
 from roomprint.store.values import Id, Strict
 
@@ -90,8 +91,6 @@ async def _check(url: str) -> None:
 
 
 def _state(access: Access, hook: Webhook, with_secret: bool = False) -> WebhookState:
-    early = len(hook.ahead) - len(hook.aside)
-    waiting = max(EventLog(access.site.store).count(hook.selection, hook.cursor) - early, 0) + len(hook.aside)
     return WebhookState.model_validate(
-        vars(hook) | {"waiting": waiting, "secret": hook.secret if with_secret else None}
+        vars(hook) | {"waiting": waiting(access.site.store, hook), "secret": hook.secret if with_secret else None}
     )

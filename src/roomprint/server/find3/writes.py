@@ -77,6 +77,7 @@ async def passive(request: Request) -> Response:
         raise wire.Invalid("device cannot be empty")
     if len(found.readings) > MAX_PASSIVE_READINGS:
         raise Refused(413, f"A report holds at most {MAX_PASSIVE_READINGS:,} readings.")
+    access.hub.require_storage()
     reports = wire.by_kind(found)
     if not reports:  # it heard nobody, but is alive on the radios that it has used
         reports = {kind: {} for kind in KINDS if f"{found.device}-{kind}" in access.site.receivers.known}

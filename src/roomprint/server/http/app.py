@@ -21,6 +21,7 @@ from roomprint.server.api import (
     experience,
     geolocate,
     model,
+    monitoring,
     people,
     presence,
     receivers,
@@ -53,6 +54,7 @@ _ROUTED = (
     twins,
     edits,
     model,
+    monitoring,
     emitters,
     experience,
     downloads,
@@ -131,7 +133,7 @@ def create_app(hub: Hub, choice: BrokerChoice, addresses: list[str], sign_in: Si
     app.state.provider = Provider(sign_in) if sign_in else None
     app.openapi = partial(reference.schema, app)  # type: ignore[method-assign]
     app.add_middleware(Front)
-    for router in (*(module.router for module in _ROUTED), access.unscoped, access.public):
+    for router in (*(module.router for module in _ROUTED), access.unscoped, access.public, monitoring.public):
         app.router.routes.extend(router.routes)  # not include_router, which matches at several times the cost
     app.add_api_route("/docs", lambda: HTMLResponse(reference.page(app)), include_in_schema=False)
     return app

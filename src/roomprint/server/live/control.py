@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from roomprint.server.live import lessons
 from roomprint.server.live.hub import Hub, LiveSite
 from roomprint.server.live.news import Erased, News
-from roomprint.server.live.presence import Presence, outdated, overdue
+from roomprint.server.live.presence import Presence, outdated
 from roomprint.store import Label, Missing
 from roomprint.store.edits import Edits
 from roomprint.store.tracks.devices import Device, Devices, Learning
@@ -29,7 +29,7 @@ async def edit(
     """Change what is set for devices, such as their titles or their lessons; given `version`, only at that one."""
 
     def work(connection: sa.Connection) -> tuple[list[Device], list[News]]:
-        presence = Presence(connection, site.store, site.status.settings, time.time(), names, names if create else ())
+        presence = Presence(connection, site, time.time(), names, names if create else ())
         if version is not None:
             Edits(site.store).require(connection, version)
         for device in presence.devices.values():
@@ -94,22 +94,21 @@ async def erase_all(hub: Hub, site: LiveSite) -> None:
             await erase(hub, site, device.name)
 
 
-async def expire(hub: Hub, site: LiveSite, listened: float) -> None:
-    """Mark silent devices as away, and end learning whose time is up. The server has `listened` for so long."""
-    now, settings = time.time(), site.status.settings
-    attentive = listened >= settings.away_seconds  # a restart is no reason to leave
+async def expire(hub: Hub, site: LiveSite) -> None:
+    """Mark silent devices as away or as unobserved, and end learning whose time is up."""
+    now = time.time()
+    absence = site.absence(now)
 
     def is_due(device: Device) -> bool:
-        return (attentive and overdue(device, settings, now)) or timed_out(device) or outdated(device, settings, now)
+        return absence.overdue(device) or timed_out(device) or outdated(device, absence)
 
     def timed_out(device: Device) -> bool:
         return device.running is not None and device.running.until < now
 
     def work(connection: sa.Connection) -> tuple[None, list[News]]:
-        presence = Presence(connection, site.store, settings, now, due)
+        presence = Presence(connection, site, time.time(), due)
         for device in presence.devices.values():
-            if attentive:
-                presence.leave_if_overdue(device)
+            presence.leave_if_overdue(device)
             if timed_out(device) and device.learning:
                 device.learning = replace(device.learning, state="timed out")
         return None, presence.record()
@@ -132,7 +131,7 @@ async def drop_lost_rooms(hub: Hub, site: LiveSite) -> None:
         return {room for room in named if room} - rooms
 
     def work(connection: sa.Connection) -> tuple[None, list[News]]:
-        presence = Presence(connection, site.store, status.settings, time.time(), due)
+        presence = Presence(connection, site, time.time(), due)
         if site.store.status().names == status.names:  # or else `rooms` is out of date already
             for device in presence.devices.values():
                 presence.drop_rooms(device, lost(device))

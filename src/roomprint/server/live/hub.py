@@ -9,33 +9,30 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
 import sqlalchemy as sa
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.fix import Fix
-from roomprint.core.readings import Scan
 from roomprint.learning.sites import stored_model
 from roomprint.model import Model
 from roomprint.server.http.gate import Gate
-from roomprint.server.http.metrics import Metrics
 from roomprint.server.live.commits import Commits
 from roomprint.server.live.intake import Intake, Receipt
+from roomprint.server.live.metrics import Metrics
 from roomprint.server.live.news import MESSAGE, Changed, Erased, Heard, Moved, News, Subscribers
-from roomprint.server.live.receivers import Receivers
 from roomprint.server.live.resolver import Resolver
+from roomprint.server.live.site import RECEIVERS
+from roomprint.server.live.site import LiveSite as LiveSite
+from roomprint.server.live.uptime import TICK_SECONDS, Uptime
 from roomprint.store import Missing, Record, Site, Store, Unavailable
 from roomprint.store.access.keys import Keys
-from roomprint.store.directory import Basis
-from roomprint.store.edits import trail
 from roomprint.store.engine import peers
 from roomprint.store.engine.facts import Facts
 from roomprint.store.site import Status
 from roomprint.store.tracks import irks
-from roomprint.store.tracks.devices import Devices, Roster
+from roomprint.store.tracks.devices import Devices
 
 log = logging.getLogger(__name__)
 
@@ -45,53 +42,33 @@ Work = Callable[[sa.Connection], tuple[Result, list[News]]]
 DEFAULT_RATE = 3000.0  # requests a second for each key
 
 
-@dataclass(eq=False)
-class LiveSite:
-    store: Site
-    status: Status
-    model: Model | None = None
-    trouble: str | None = None  # why the stored model could not be loaded
-    devices: Roster = field(default_factory=Roster)
-    receivers: Receivers = field(init=False)
-    resolver: Resolver = field(default_factory=partial(Resolver, {}))
-    loaded: float | None = None  # Status.fitted when the model was last read
-    fitted_on: Basis = field(default_factory=Basis)  # Status.fitted_on of that model
-    rooms_checked: object = None  # what the site was like when its devices' rooms were last checked
-    roster: int = -1  # Status.roster when the devices were last read
-
-    def __post_init__(self) -> None:
-        self.receivers = Receivers(self.name, self.devices)
-
-    @property
-    def name(self) -> str:
-        return self.store.name
-
-    @property
-    def rooms(self) -> list[str]:
-        """Those that the model tells apart, under the names that they have now."""
-        edits = trail.of(self.status)
-        now = (edits.room(room, self.fitted_on) for room in (self.model.rooms if self.model else ()))
-        return sorted(set(filter(None, now)))
-
-    def locate(self, scan: Scan, device: str | None = None) -> Fix | None:
-        """The model's answer for one scan, in today's names."""
-        fix = self.model.locate(scan, device) if self.model else None
-        return trail.of(self.status).fix(fix, self.fitted_on)
-
-
 class Hub:
     def __init__(self, store: Store, rate: float = DEFAULT_RATE) -> None:
         self.store, self.database = store, store.database
-        self.id, self.started = Facts(store.database).server_id(), time.time()
+        self.id = Facts(store.database).server_id()
         self.sites: dict[str, LiveSite] = {}
         self.by_id: dict[int, LiveSite] = {}
         self.subscribers, self.gate, self.metrics = Subscribers(), Gate(Keys(store.database), rate), Metrics()
-        self.events = self.subscribers
-        self.leading, self.healthy, self.closing = not self.database.shared, True, False
+        self.uptime = Uptime(Facts(store.database))
+        self.leading = not self.database.shared
+        self.closing = False
+        self._troubles: dict[str, str] = {}  # by the chore that has one
         self._writer = ThreadPoolExecutor(1, "writer")  # one thread, so that news keeps the order of commits
         self._inbox: asyncio.Queue[list[News] | None] = asyncio.Queue()  # None: some may have been missed
         self._commits = Commits(self._take)
         self._refreshing, self._loading = asyncio.Lock(), asyncio.Lock()
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the server cannot do its work now, in words for anybody."""
+        if self.uptime.failure:
+            return self.uptime.failure.public
+        return next(iter(self._troubles.values()), None)
+
+    def require_storage(self) -> None:
+        """For requests that are answered before what they bring is stored."""
+        if failure := self.uptime.failure:
+            raise Unavailable(str(failure), failure.public)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -100,8 +77,9 @@ class Hub:
         await self._catch_up()
         await self._read_devices()
         chores = (
-            self._commits.run(),
-            self._relay(),
+            every(1.0, self._commits.run),
+            every(1.0, self._relay),
+            every(TICK_SECONDS, self.uptime.tick),
             every(1.0, self._catch_up),
             every(0.1, self._pass_on_readings),
             every(1.0, self.gate.store_use),
@@ -112,6 +90,8 @@ class Hub:
             yield
         finally:
             await cancel(*tasks)
+            with suppress(Unavailable):
+                await self.uptime.note()
             if listener:
                 listener.stopping.set()
                 await asyncio.to_thread(listener.join, 5)
@@ -138,7 +118,7 @@ class Hub:
                     self.subscribers.publish(Erased(gone.name, name))
             for id, status in statuses.items():
                 if id not in self.by_id:
-                    self.by_id[id] = self.sites[status.name] = LiveSite(Site(self.database, id, status.name), status)
+                    await self._add_site(status)
                 site = self.by_id[id]
                 if site.roster != status.roster:
                     self._inbox.put_nowait([])
@@ -167,21 +147,32 @@ class Hub:
             site.loaded = status.fitted
             self.subscribers.publish(Changed(site.name))
 
+    async def _add_site(self, status: Status) -> None:
+        stored = Site(self.database, status.id, status.name)
+        receivers = await asyncio.to_thread(RECEIVERS.get, stored)
+        self.by_id[status.id] = self.sites[status.name] = LiveSite(stored, status, self.uptime, receivers.known)
+
     async def _catch_up(self) -> None:
         try:
             await self.refresh()
         except Unavailable:
-            self.healthy = False
+            self._troubles["database"] = "The server cannot reach its database."
             raise
-        self.healthy = True
+        self._troubles.pop("database", None)
         for site in list(self.sites.values()):
             await self.load_model(site)
 
     async def _take(self, site: LiveSite, records: list[Record]) -> list[Receipt]:
         if site.store.id not in self.by_id:
             raise Missing(f"The site {site.name!r} has been removed.")
-        settings, model, basis = site.status.settings, site.model, site.fitted_on
-        return await self.write(lambda c: Intake(c, site.store, settings, model, time.time(), basis).take(records))
+        model, basis = site.model, site.fitted_on
+        try:
+            receipts = await self.write(lambda c: Intake(c, site, model, time.time(), basis).take(records))
+        except Unavailable as error:
+            self.uptime.fail(error)
+            raise
+        self.uptime.succeed()
+        return receipts
 
     def _write(self, work: Work[Result]) -> Result:
         with self.database.writing() as connection:
@@ -211,19 +202,28 @@ class Hub:
         return listener
 
     async def _relay(self) -> None:
-        """Apply news in order. Devices are read again only between items, so nothing newer is overwritten."""
-        while True:
-            news = await self._inbox.get()
-            if news is None:
-                for site in self.sites.values():
-                    site.roster = -1
-            with suppress(Unavailable):  # the next refresh asks again
-                if any(item.site not in self.sites for item in news or ()):
-                    await self.refresh()
-                await self._read_devices()
-            for item in news or ():
-                if item.site in self.sites:
-                    self._apply(self.sites[item.site], item)
+        """Apply news in order. After a fault it is started again, and first reads what it may have missed."""
+        try:
+            while True:
+                await self._apply_all(await self._inbox.get())
+                self._troubles.pop("relay", None)
+        except Exception:
+            self._troubles["relay"] = "The server fails to pass on live updates. Its log says why."
+            self._inbox.put_nowait(None)
+            raise
+
+    async def _apply_all(self, news: list[News] | None) -> None:
+        """Devices are read again only between messages, so nothing newer is overwritten."""
+        if news is None:
+            for site in self.sites.values():
+                site.roster = -1
+        with suppress(Unavailable):  # the next refresh asks again
+            if any(item.site not in self.sites for item in news or ()):
+                await self.refresh()
+            await self._read_devices()
+        for item in news or ():
+            if item.site in self.sites:
+                self._apply(self.sites[item.site], item)
 
     async def _read_devices(self) -> None:
         for site in [site for site in self.sites.values() if site.roster != site.status.roster]:

@@ -10,8 +10,9 @@ from roomprint.core.fix import Fix
 from roomprint.model import Model, Step, TrackState
 from roomprint.server.live import lessons
 from roomprint.server.live.news import News
-from roomprint.server.live.presence import Presence, overdue
-from roomprint.store import Record, Settings, Site
+from roomprint.server.live.presence import Presence
+from roomprint.server.live.site import LiveSite
+from roomprint.store import Record
 from roomprint.store.directory import Basis
 from roomprint.store.edits import trail
 from roomprint.store.knowledge import survey
@@ -55,15 +56,14 @@ class Intake:
     def __init__(
         self,
         connection: sa.Connection,
-        site: Site,
-        settings: Settings,
+        site: LiveSite,
         model: Model | None,
         now: float,
         fitted_on: Basis | None = None,
     ):
         """`fitted_on` is the state of the site that the model knows."""
-        self._connection, self._site, self._settings, self._model, self._now = connection, site, settings, model, now
-        self._history = History(site)
+        self._connection, self._live, self._site, self._model, self._now = connection, site, site.store, model, now
+        self._history = History(site.store)
         self._scans: list[dict[str, Any]] = []
         self._surveyed: list[dict[str, Any]] = []
         self._taken: dict[tuple[str, int], Receipt] = {}
@@ -73,7 +73,7 @@ class Intake:
     def take(self, records: list[Record]) -> tuple[list[Receipt], list[News]]:
         names = dict.fromkeys(record.device for record in records)
         create = {record.device for record in records if not record.only_enrolled}
-        presence = Presence(self._connection, self._site, self._settings, self._now, names, create)
+        presence = Presence(self._connection, self._live, self._now, names, create)
         self._version, self._trail = trail.current(self._connection, self._site.id)  # no edit passes the devices' locks
         times = [record.time if record.time and plausible(record.time, self._now) else self._now for record in records]
         receipts = [Receipt(time, Fix(False), new=False) for time in times]
@@ -111,12 +111,13 @@ class Intake:
         if before.run and clock.behind > before.behind:
             self._store()
             presence.refile(device, before.run, clock.behind - before.behind)
-        taken = taken or max(self._now, device.seen or 0)
+        built = min(record.time, self._now) if record.time and record.only_enrolled else self._now
+        taken = taken or max(built, device.seen or 0)
         late = device.seen is not None and taken < device.seen
         time = taken if late else presence.time_of(device, taken)
         step = None
-        if late or not self._says_nothing(device, record):
-            step = _step(None if late else self._state(device, record, time), record, time)
+        if late or not self._says_nothing(presence, device, record):
+            step = self._step(None if late else self._state(device, record, time), record, time)
         return _Admitted(row, device, record, digest, taken, time, late, step)
 
     def _finish(self, presence: Presence, waiting: dict[str, _Admitted], receipts: list[Receipt]) -> None:
@@ -131,13 +132,16 @@ class Intake:
             presence.see_late(device, fix, taken)
         elif step:
             device.model, device.track = self._model.id if self._model else None, state.to_bytes() if state else None
-            presence.see(device, Record(record.device, record.time, record.readings, record.label), fix, taken)
+            scanned = Record(record.device, record.time, record.readings, record.label)
+            scanned.only_enrolled = record.only_enrolled
+            presence.see(device, scanned, fix, taken)
             device.digest, device.heard = digest, sum(map(len, record.readings.values()))
             device.by_receivers = record.only_enrolled
         learned = self._learn(device, record, taken, time, digest)
         device.scans, device.first_seen = device.scans + 1, min(device.first_seen or self._now, self._now)
         stored = {"device": device.name, "time": time, "received": self._now, "digest": digest}
-        self._scans.append(stored | {"readings": record.readings, "fix": fix, "version": self._version})
+        heard = {"readings": record.readings, "offline": record.offline}
+        self._scans.append(stored | heard | {"fix": fix, "version": self._version})
         self._taken[device.name, digest] = receipt = Receipt(time, fix, True, learned, late)
         return receipt
 
@@ -157,15 +161,15 @@ class Intake:
             return Receipt(time, stored.fix if stored else self._locate_alone(record))
         return Receipt(time, stored.fix) if stored else None
 
-    def _says_nothing(self, device: Device, record: Record) -> bool:
+    def _says_nothing(self, presence: Presence, device: Device, record: Record) -> bool:
         """Of a device that both scans and is heard by receivers, only one of the two may have been taught."""
         if record.only_enrolled == device.by_receivers or device.status != "located":
             return False
         fix = self._locate_alone(record)
-        return fix is not None and not fix.known and not overdue(device, self._settings, self._now)
+        return fix is not None and not fix.known and not presence.absence.overdue(device)
 
     def _locate_alone(self, record: Record) -> Fix | None:
-        return self._locate([_step(None, record, 0.0)])[0][1]
+        return self._locate([self._step(None, record, 0.0)])[0][1]
 
     def _state(self, device: Device, record: Record, time: float) -> TrackState | None:
         """From which the device's track goes on."""
@@ -175,10 +179,13 @@ class Intake:
         elif device.time and self._rebuilds < REBUILDS:
             self._rebuilds += 1
             for old in reversed(self._history.newest(self._connection, device.name, REBUILT_FROM)):
-                [(state, _)] = self._locate(
-                    [_step(state, replace(record, readings=old.readings, heading=None), old.time)]
-                )
+                then = replace(record, readings=old.readings, heading=None, offline=old.offline)
+                [(state, _)] = self._locate([self._step(state, then, old.time)])
         return None if state and state.time > time else state  # if its scans were filed under a clock that was ahead
+
+    def _step(self, state: TrackState | None, record: Record, time: float) -> Step:
+        offline = record.offline.intersection(self._model.emitters) if self._model and record.offline else ()
+        return Step(state, record.scan, time, record.device, record.heading, offline)
 
     def _locate(self, steps: list[Step]) -> list[tuple[TrackState | None, Fix | None]]:
         if self._model is None:
@@ -222,7 +229,3 @@ class Intake:
             id = self._site.survey.open_session(self._connection, device.name)
         device.sessions = (*opened.values(), OpenSession(id, record.stay, time, content))[-OPEN_SESSIONS:]
         return id
-
-
-def _step(state: TrackState | None, record: Record, time: float) -> Step:
-    return Step(state, record.scan, time, record.device, record.heading, record.offline)

@@ -7,13 +7,17 @@ from functools import partial
 
 from roomprint.server.live import control
 from roomprint.server.live.hub import Hub, cancel, every
+from roomprint.server.live.site import LiveSite
+from roomprint.server.live.watching import ReceiverWatch
 from roomprint.server.upkeep.absorbing import Absorber
 from roomprint.server.upkeep.placing import Placer
 from roomprint.server.upkeep.refitting import Refitter
+from roomprint.store import Record, Unavailable
 from roomprint.store.edits import Edits
 from roomprint.store.tracks.history import History
 
 PURGE_SECONDS = 3600.0
+RETRY_SECONDS = 1.0
 
 Companion = Callable[[Hub], Awaitable[object]]
 
@@ -27,7 +31,8 @@ async def lead(hub: Hub, companions: Sequence[Companion]) -> None:
             every(0.2, Refitter(hub).refit_due),
             every(1.0, Placer(hub).place_due),
             every(1.0, Absorber(hub).absorb_due),
-            every(0.5, partial(_expire, hub, time.monotonic())),
+            every(0.5, partial(_expire, hub)),
+            every(1.0, ReceiverWatch(hub).review),
             every(0.1, partial(_build_scans, hub)),
             every(PURGE_SECONDS, partial(asyncio.to_thread, Purger(hub).purge)),
             *(every(5, partial(companion, hub)) for companion in companions),
@@ -40,18 +45,28 @@ async def lead(hub: Hub, companions: Sequence[Companion]) -> None:
             await cancel(*tasks)
 
 
-async def _expire(hub: Hub, listening_since: float) -> None:
+async def _expire(hub: Hub) -> None:
     for site in list(hub.sites.values()):
-        await control.expire(hub, site, time.monotonic() - listening_since)
+        await control.expire(hub, site)
         await control.drop_lost_rooms(hub, site)
 
 
 async def _build_scans(hub: Hub) -> None:
     for site in list(hub.sites.values()):
-        if records := site.receivers.build(
-            site.status.settings, site.model.emitters if site.model else (), time.time()
-        ):
+        emitters = site.model.emitters if site.model else ()
+        if records := site.receivers.build(site.status.settings, emitters, time.time()):
+            await _store(hub, site, records)
+
+
+async def _store(hub: Hub, site: LiveSite, records: list[Record]) -> None:
+    """Try until they are stored, since their readings have been acknowledged."""
+    while True:
+        try:
             await hub.submit(site, records)
+        except Unavailable:
+            await asyncio.sleep(RETRY_SECONDS)
+        else:
+            return
 
 
 class Purger:

@@ -3,8 +3,10 @@
 Home Assistant's integration and its MQTT discovery both only pass this on.
 """
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from roomprint.core.fix import Fix
@@ -61,8 +63,8 @@ class Subject:
 class Watch:
     """Follows a site's news, and gives out each subject whenever it has changed."""
 
-    def __init__(self, site: LiveSite, listening_since: float) -> None:
-        self._site, self._since = site, listening_since
+    def __init__(self, site: LiveSite) -> None:
+        self._site = site
         self.shown: dict[Key, Subject] = {}
         self._touched: set[str] = set()  # devices that changed in more than their numbers
         self._lost: set[str] = set()  # devices that count in no room
@@ -93,8 +95,9 @@ class Watch:
         self._touched = set()
         self._regroup = False
         self._lost &= devices.keys() - touched
-        self._lost.update(name for name in touched if is_lost(devices[name], 0.0))
-        subjects = [*(describe(devices[name], self._since) for name in touched), *self._persons_and_rooms(devices)]
+        silence = partial(self._site.listening.silence, now=time.time())
+        self._lost.update(name for name in touched if is_lost(devices[name], silence(devices[name])))
+        subjects = [*(describe(devices[name]) for name in touched), *self._persons_and_rooms(devices)]
         existing = {subject.key for subject in subjects} | {Key("device", name) for name in devices}
         gone = [self.shown.pop(key) for key in self.shown.keys() - existing]
         changed = [subject for subject in subjects if _differs(self.shown.get(subject.key), subject, refresh)]
@@ -123,7 +126,7 @@ class Watch:
             yield self._room(room, titles)
 
     def _person(self, name: str, own: list[Device]) -> Subject:
-        carried = describe(own[0], self._since)
+        carried = describe(own[0])
         return Subject(
             kind="person",
             id=name,
@@ -148,9 +151,8 @@ class Watch:
         )
 
 
-def describe(device: Device, listening_since: float) -> Subject:
-    overdue = device.status != "away" and device.away_at is not None and device.away_at <= listening_since
-    status = "waiting" if overdue else device.status
+def describe(device: Device) -> Subject:
+    status = device.status
     subject = Subject(
         kind="device",
         id=device.name,

@@ -5,6 +5,8 @@ clock steps back, what a jump ahead had put into the future is moved back. Whate
 and the device's time runs at half speed until the clock has caught up.
 """
 
+import heapq
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from time import monotonic
@@ -13,10 +15,13 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from roomprint.core.fix import Fix
-from roomprint.server.live import motion
+from roomprint.server.live import motion, outages
+from roomprint.server.live.absence import Absence
 from roomprint.server.live.news import Moved, News
+from roomprint.server.live.outages import Outage
+from roomprint.server.live.site import LiveSite
 from roomprint.server.live.visits import log_visits
-from roomprint.store import Record, Settings, Site
+from roomprint.store import Record
 from roomprint.store.edits.trail import without
 from roomprint.store.knowledge.survey import DAY
 from roomprint.store.tracks.clock import SLACK, Run
@@ -26,8 +31,9 @@ from roomprint.store.tracks.timeline import Timeline
 
 LONGEST_GAP = 3600.0  # a longer silence is an absence, not the device's habit
 REMEMBERED_GAPS = 16
-HABIT = 3  # of those, that make a long gap the device's habit, as Android's pauses are; fewer are absences
+BEST_RECEIVERS = 3  # of a scan: while any of them listens, the device is listened for
 NO_HOLE = 1.5  # usual intervals between two scans, which leave no room for a late one
+SHORTEST_GAP = 1.0  # seconds unobserved, that history shows
 CATCHING_UP = 0.5  # the speed of a device's time while it is ahead of the clock
 BOOT_SECONDS = 600.0  # for which a computer without a clock of its own may not know the time
 LONGEST_WRONG_PAST = 7 * DAY  # a longer history that lies wholly in the future shows that the clock is wrong now
@@ -49,26 +55,10 @@ class _Late(NamedTuple):
     run: Run | None
 
 
-def patience(device: Device, settings: Settings) -> float:
-    """The silence that is long for this device. Phones scan in bursts, so it goes by the longer gaps."""
-    if not (gaps := sorted(device.gaps)):
-        return settings.away_seconds
-    return max(settings.away_seconds, 3 * gaps[-min(HABIT, len(gaps) // 2 + 1)])
-
-
-def away_at(device: Device, settings: Settings) -> float | None:
-    if device.seen is None or device.status == "away":
-        return device.away_at
-    return device.seen + patience(device, settings)
-
-
-def overdue(device: Device, settings: Settings, now: float) -> bool:
-    return device.status != "away" and (away_at(device, settings) or now) < now
-
-
-def outdated(device: Device, settings: Settings, now: float) -> bool:
-    """Whether the clock or the settings have changed under a device."""
-    return max(device.seen or 0, _lesson_time(device)) > now + SLACK or device.away_at != away_at(device, settings)
+def outdated(device: Device, absence: Absence) -> bool:
+    """Whether the clock, the settings or who is listening have changed under a device."""
+    ahead = max(device.seen or 0, _lesson_time(device)) > absence.now + SLACK
+    return ahead or (device.away_at, device.unobserved_since) != absence.outlook(device)
 
 
 def _lesson_time(device: Device) -> float:
@@ -83,14 +73,16 @@ class Presence:
     def __init__(
         self,
         connection: sa.Connection,
-        site: Site,
-        settings: Settings,
+        site: LiveSite,
         now: float,
         names: Collection[str],
         create: Collection[str] = (),
     ) -> None:
-        self._connection, self._site, self._settings, self._now = connection, site, settings, now
-        self.devices = Devices(site).lock(connection, names, create)
+        self._connection = connection
+        self._site = site.store
+        self._now = now
+        self.absence = site.absence(now)
+        self.devices = Devices(site.store).lock(connection, names, create)
         self._before = {name: device.whereabouts for name, device in self.devices.items()}
         self._changes: list[Change] = []
         self._late: list[_Late] = []
@@ -107,13 +99,11 @@ class Presence:
     def see(self, device: Device, scan: Record, fix: Fix | None, taken: float) -> None:
         """Take the fix of a device's newest scan."""
         time = self.time_of(device, taken)
-        if device.time is not None and device.seen is not None:
-            if device.status == "away":
-                self._note(device, device.clock.run, retracted=self._timeline(device).retract_away(time))
-            elif time - device.time > (waited := patience(device, self._settings)):
-                self._change(device, device.time + waited, AWAY)  # the scans were buffered, or the server was down
-            if 0 < (gap := taken - device.seen) <= LONGEST_GAP:
-                device.gaps = (*device.gaps, round(gap, 3))[-REMEMBERED_GAPS:]
+        self._end_silence(device, time, taken)
+        if device.status in ("away", "waiting"):
+            device.arrived = self._now
+        levels = scan.scan if scan.only_enrolled else {}
+        device.heard_by = tuple(heapq.nlargest(BEST_RECEIVERS, levels, key=levels.__getitem__))
         self._change(device, time, Whereabouts.of(fix))
         device.fix, device.time, device.seen = fix, time, taken
         device.motion = motion.after(device.motion, scan.scan, taken) if device.person else None
@@ -144,9 +134,11 @@ class Presence:
                 self.see(device, Record(device.name, taken, scan.readings), scan.fix, taken)
 
     def leave_if_overdue(self, device: Device) -> None:
-        if device.time is not None and overdue(device, self._settings, self._now):
-            device.away_at = away_at(device, self._settings)
-            self._change(device, device.time + patience(device, self._settings), AWAY)
+        """Its stay ends soon after its last scan, since nothing shows that it lasted through an outage."""
+        if device.time is not None and self.absence.overdue(device):
+            device.away_at, _ = self.absence.outlook(device)
+            self._note_gaps(device, self._outages(device, self._now))
+            self._change(device, device.time + self.absence.patience(device), AWAY)
 
     def drop_rooms(self, device: Device, rooms: set[str]) -> None:
         """These rooms are no more. A device in one of them is in no known room, from its last scan on."""
@@ -163,7 +155,7 @@ class Presence:
         for late in self._late:
             self._splice(late)
         for device in self.devices.values():
-            device.away_at = away_at(device, self._settings)
+            device.away_at, device.unobserved_since = self.absence.outlook(device)
         changes = [(change.device, change.after, change.time) for change in self._changes if self._is_news(change)]
         log_visits(self._connection, self._site, changes, [self.devices[name] for name in self._newest])
         Devices(self._site).save(self._connection, self.devices.values())
@@ -171,6 +163,36 @@ class Presence:
             Moved(self._site.name, device, self._newest.get(name), device.whereabouts != self._before[name])
             for name, device in self.devices.items()
         ]
+
+    def _end_silence(self, device: Device, time: float, taken: float) -> None:
+        """Settle what the time before a scan was: an absence, an outage, or one of the device's usual gaps."""
+        if device.time is None or device.seen is None:
+            return
+        noted = False
+        if device.status == "away":
+            self._note(device, device.clock.run, retracted=self._timeline(device).retract_away(time))
+        else:
+            unobserved = self._outages(device, taken)
+            noted = self._note_gaps(device, unobserved)
+            patience = self.absence.patience(device)
+            if time - device.time - outages.seconds(unobserved) > patience:
+                self._change(device, device.time + patience, AWAY)  # the scans were buffered
+        gap = taken - device.seen
+        if 0 < gap <= LONGEST_GAP and not noted:
+            device.gaps = (*device.gaps, round(gap, 3))[-REMEMBERED_GAPS:]
+
+    def _outages(self, device: Device, until: float) -> list[Outage]:
+        return outages.within(self.absence.listening.outages(device, self._now), -math.inf, until)
+
+    def _note_gaps(self, device: Device, unobserved: list[Outage]) -> bool:
+        """Put into its history the outages in which a scan was probably lost. Returns whether there are any."""
+        if not unobserved:
+            return False
+        shortest = max(NO_HOLE * (device.interval or 0.0), SHORTEST_GAP)
+        gaps = [outage for outage in unobserved if outage.end - outage.start > shortest]
+        for gap in gaps:
+            self._timeline(device).add_gap(*gap)
+        return bool(gaps)
 
     def _is_news(self, change: Change) -> bool:
         """Old scans that leave an absent device absent only fill in the past."""
@@ -189,7 +211,7 @@ class Presence:
         following = timeline.scan_after(late.time)
         if following - timeline.scan_before(late.time) <= NO_HOLE * (device.interval or 0):
             return
-        end = min(following, late.time + patience(device, self._settings), device.time or following)
+        end = min(following, late.time + self.absence.patience(device), device.time or following)
         _, resumed = timeline.at(end)
         self._note(device, late.run, retracted=timeline.retract_away(late.time, end))
         for time, where in ((late.time, late.where), (end, resumed)):
@@ -208,6 +230,7 @@ class Presence:
     def _follow_clock(self, device: Device) -> None:
         """Bring the device back to the present, if the server's clock has stepped back."""
         now = self._now
+        device.arrived = device.arrived and min(device.arrived, now)
         if device.running and (step := _lesson_time(device) - now) > SLACK:
             device.learning = _shifted(device.running, -step)
         if device.time is None or device.seen is None or device.time <= now + SLACK:

@@ -1,102 +1,41 @@
-"""Fixed receivers, whatever their source: their readings of a device become its scans.
+"""Fixed receivers, whatever their source: their readings of an enrolled device become its scans.
 
-All of this lives in memory. Of devices that are not enrolled, nothing is ever stored.
+Sources tell one process. What they said is passed on as `Heard`, and applied in every process.
 """
 
-import heapq
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping
 
 from roomprint.core.names import MAX_NAME, emitter_id
-from roomprint.core.readings import ByKind, is_reading
+from roomprint.core.readings import is_reading
+from roomprint.server.live.nearby import Nearby, Strangers
 from roomprint.server.live.news import Description, Heard, Reading, Unreadable
+from roomprint.server.live.receiver import Receiver
+from roomprint.server.live.tags import Moment, Tag
 from roomprint.store import Record, Settings
 from roomprint.store.names import device_identity
 from roomprint.store.tracks.devices import Device, Roster
 
-FRESH_SECONDS = 15.0  # of a single reading, at least: ESPresense repeats one about every 5 s
-FRESH_GAPS = 2.5  # a reading that is repeated slowly holds for this many of its gaps
-USUAL_REPORT_GAP = 40.0  # of a passive scanner, until its own pace is known
-LONGEST_GAP = 300.0  # a longer silence is an absence, not a pace
-SILENT_SECONDS = 600.0  # of a receiver that only said once that it is online
-MISSED_BEATS_SECONDS = 60.0  # of one that has a heartbeat
-NEARBY_SECONDS = 300.0
-MAX_NEARBY = 1000
+USUAL_REPORT_GAP = 40.0  # until a receiver's own pace is known. FIND3's passive scanners are this slow.
+USUAL_BEAT_GAP = 15.0  # as ESPresense's
 MAX_RECEIVERS = 2000
 MAX_PENDING = 100_000
 
 
-@dataclass(slots=True)
-class Receiver:
-    name: str
-    title: str | None = None
-    area: str | None = None  # the room that it says it is in
-    source: str | None = None
-    seen: float | None = None
-    online: bool | None = None  # as it says itself, if it does
-    beats: bool = False  # whether it has a heartbeat
-    gap: float | None = None  # between its reports, if it sends whole reports
-
-    def fresh(self, settings: Settings) -> float:
-        """For how long its readings hold, at least."""
-        return max(FRESH_SECONDS, settings.window_seconds, FRESH_GAPS * (self.gap or 0))
-
-    def listening(self, settings: Settings, now: float) -> bool:
-        """Whether its not hearing a device means anything."""
-        return self.online is not False and now - (self.seen or 0) <= max(self.fresh(settings), self._trusted)
-
-    def silent(self, settings: Settings, now: float) -> bool:
-        """Whether to tell the owner."""
-        return self.online is False or now - (self.seen or 0) > max(4 * self.fresh(settings), self._trusted)
-
-    @property
-    def _trusted(self) -> float:
-        """One that says it is online may just have nobody near, and its broker tells when it is gone."""
-        return MISSED_BEATS_SECONDS if self.beats else SILENT_SECONDS if self.online else 0.0
-
-
-class Nearby(NamedTuple):
-    device: str
-    name: str | None  # that it advertises
-    receiver: str  # the one that hears it best
-    rssi: float
-    seen: float
-
-
-@dataclass(slots=True)
-class _Link:
-    """What one receiver last heard of one device."""
-
-    reading: Reading
-    time: float
-    gap: float = 0.0
-    pace: float = 0.0  # the usual gap. Two long ones in a row raise it; one alone is an absence.
-
-    def renew(self, reading: Reading, now: float) -> None:
-        gap = min(now - self.time, LONGEST_GAP)
-        self.reading, self.time, self.gap, self.pace = reading, now, gap, max(min(gap, self.gap), 0.9 * self.pace)
-
-
-@dataclass(slots=True)
-class _Tag:
-    links: dict[str, _Link] = field(default_factory=dict)  # by receiver
-    news: bool = False
-
-
 class Receivers:
-    def __init__(self, site: str, devices: Roster) -> None:
-        self._site, self._devices = site, devices
-        self.known: dict[str, Receiver] = {}
+    def __init__(self, site: str, devices: Roster, remembered: Iterable[Receiver] = ()) -> None:
+        self._site = site
+        self._devices = devices
+        self.known = {receiver.name: receiver for receiver in remembered}
         self.unreadable: dict[str, Unreadable] = {}  # by source, since the server started
         self.ties: dict[str, str] = {}  # a `Device.tag` for each device, until it is stored
         self._pending = Heard(site)
-        self._nearby: dict[str, Nearby] = {}
-        self._tags: dict[str, _Tag] = {}
+        self._strangers = Strangers(self.enrolled)
+        self._tags: dict[str, Tag] = {}
         self._tied: dict[str, Device] | None = None  # by their tags; made when needed
-        self._built = self._now = -math.inf
+        self._woken = -math.inf  # when a receiver last began to listen
+        self._built = -math.inf
+        self._now = -math.inf
 
     def hear(self, receiver: str, device: str, rssi: float, kind: str = "bluetooth", name: str | None = None) -> None:
         """Take one reading. One that is impossible, or has unfit names, is dropped."""
@@ -118,6 +57,12 @@ class Receivers:
         """Take a sign of life that the receiver gives several times a minute."""
         if _fit(receiver):
             self._pending.beats.append(emitter_id(receiver))
+
+    def cut_off(self, sources: Collection[str]) -> None:
+        """The way from these sources is broken. Only receivers without a pace need telling."""
+        for name, receiver in self.known.items():
+            if receiver.source in sources and receiver.pace is None and receiver.online is not False:
+                self.set_online(name, False)
 
     def describe(self, receiver: str, source: str, title: str | None = None, area: str | None = None) -> None:
         if _fit(receiver):
@@ -144,28 +89,29 @@ class Receivers:
 
     def apply(self, heard: Heard, now: float) -> None:
         self._follow_clock(now)
-        for name in dict.fromkeys(heard.reported):
-            receiver = self._receiver(name)
-            gap = min(now - receiver.seen, LONGEST_GAP) if receiver.seen else USUAL_REPORT_GAP
-            receiver.gap, receiver.seen = max(gap, 0.8 * (receiver.gap or 0)), now
-        for name in heard.beats:
-            receiver = self._receiver(name)
-            receiver.seen, receiver.online, receiver.beats = now, True, True
         for reading in heard.readings:
             self._take(reading, now)
+        for name in heard.reported:
+            receiver = self._alive(name, now)
+            receiver.beat(now, USUAL_REPORT_GAP)
+            receiver.reported = now
+        for name in heard.beats:
+            self._alive(name, now).beat(now, USUAL_BEAT_GAP)
         for name, online in heard.online.items():
-            receiver = self._receiver(name)
-            receiver.online, receiver.seen = online, now if online else receiver.seen
+            if online:
+                self._alive(name, now).show_life(now)
+            else:
+                self._unlink(name)
+            self._receiver(name).online = online
         for name, description in heard.described.items():
             if description:
                 receiver = self._receiver(name)
                 receiver.title, receiver.area, receiver.source = description
             else:
-                self.known.pop(name, None)
+                self._remove(name)
         for source, more in heard.unreadable.items():
             _count(self.unreadable, source, more)
-        if len(self._nearby) > 2 * MAX_NEARBY:
-            self._nearby = {near.device: near for near in self.nearby(now)}
+        self._strangers.trim(now)
 
     def enrolled(self, heard_as: str) -> str | None:
         """The enrolled device that receivers call so, in whatever spelling."""
@@ -181,86 +127,84 @@ class Receivers:
 
     def nearby(self, now: float) -> list[Nearby]:
         """Devices that were heard lately and are not enrolled, loudest first."""
-        recent = (n for n in self._nearby.values() if now - n.seen < NEARBY_SECONDS and not self.enrolled(n.device))
-        return heapq.nlargest(MAX_NEARBY, recent, key=lambda near: near.rssi)
+        return self._strangers.loudest(now)
 
     def build(self, settings: Settings, emitters: Collection[str], now: float) -> list[Record]:
-        """Once a window: a scan for each enrolled device that was heard anew. `emitters` are the model's."""
+        """Once a window, a scan for each device that was heard anew; a first scan, as soon as it is whole.
+
+        `emitters` are the model's.
+        """
         self._follow_clock(now)
-        if now - self._built < settings.window_seconds or not self._tags:
-            return []
-        self._built = now
-        fresh = {name: r.fresh(settings) for name, r in self.known.items()}
-        listening = {name for name, receiver in self.known.items() if receiver.listening(settings, now)}
-        offline = frozenset(emitters) - listening
-        down = {name for name, receiver in self.known.items() if receiver.online is False}
-        records = []
+        moment = Moment(self.known, emitters, self._woken, settings.window_seconds, now)
+        if now - self._built >= moment.window:
+            self._built = now
+            self._expire(moment)
+            due = {device: tag for device, tag in self._tags.items() if tag.news}
+        else:
+            rested = now - moment.window
+            due = {device: tag for device, tag in self._tags.items() if tag.news and tag.new and tag.scanned <= rested}
+        ready = {device: tag for device, tag in due.items() if not tag.waits(moment)}
+        scans = (tag.scan(device, moment, settings.minimum_receivers) for device, tag in ready.items())
+        return [scan for scan in scans if scan]
+
+    def _expire(self, moment: Moment) -> None:
         for device, tag in list(self._tags.items()):
-            tag.links = {
-                name: link
-                for name, link in tag.links.items()
-                if name in fresh and name not in down and now - link.time <= max(fresh[name], LONGEST_GAP)
-            }
-            if not (tag.links and self.enrolled(device) == device):
+            tag.expire(moment)
+            if not tag.links or self.enrolled(device) != device:
                 del self._tags[device]
-            elif tag.news:
-                held = [
-                    link.reading
-                    for name, link in tag.links.items()
-                    if now - link.time <= max(fresh[name], FRESH_GAPS * link.pace)
-                ]
-                if len(held) >= settings.minimum_receivers:
-                    records.append(_scan(device, held, offline, now))
-                    tag.news = False
-        return records
 
     def _follow_clock(self, now: float) -> None:
         """When the server's clock steps back, so do all the times here."""
         if (step := now - self._now) < 0:
             self._built += step
-            self._nearby = {name: near._replace(seen=near.seen + step) for name, near in self._nearby.items()}
+            self._woken += step
+            self._strangers.shift(step)
             for receiver in self.known.values():
-                receiver.seen = receiver.seen and receiver.seen + step
-            for link in (link for tag in self._tags.values() for link in tag.links.values()):
-                link.time += step
+                receiver.shift(step)
+            for tag in self._tags.values():
+                tag.shift(step)
         self._now = now
 
     def _take(self, reading: Reading, now: float) -> None:
-        receiver = self._receiver(reading.receiver)
-        receiver.seen, receiver.online = now, None if receiver.online is None else True
+        self._alive(reading.receiver, now).hear(reading.device, now)
         if device := self.enrolled(reading.device):
-            tag = self._tags.get(device) or self._tags.setdefault(device, _Tag())
-            tag.news = True
-            if link := tag.links.get(reading.receiver):
-                link.renew(reading, now)
-            else:
-                tag.links[reading.receiver] = _Link(reading, now)
-            return
-        best = self._nearby.get(reading.device)
-        if not best or best.receiver == reading.receiver or reading.rssi > best.rssi or now - best.seen > FRESH_SECONDS:
-            self._nearby[reading.device] = Nearby(reading.device, reading.name, reading.receiver, reading.rssi, now)
+            if device not in self._tags:
+                self._tags[device] = Tag()
+            self._tags[device].hear(self.known, reading.receiver, reading.kind, reading.rssi, now)
+        else:
+            self._strangers.hear(reading, now)
+
+    def _alive(self, name: str, now: float) -> Receiver:
+        """A receiver that is about to show life."""
+        receiver = self._receiver(name)
+        if receiver.seen != now and not receiver.listening(now):
+            self._woken = now
+        return receiver
 
     def _receiver(self, name: str) -> Receiver:
         if name not in self.known:
             if len(self.known) >= MAX_RECEIVERS:
-                by_age = sorted(self.known.values(), key=lambda receiver: receiver.seen or 0, reverse=True)
-                self.known = {receiver.name: receiver for receiver in islice(by_age, MAX_RECEIVERS // 2)}
+                by_age = sorted(self.known.values(), key=lambda receiver: receiver.seen or 0)
+                self._remove(*(receiver.name for receiver in by_age[: MAX_RECEIVERS // 2]))
             self.known[name] = Receiver(name)
         return self.known[name]
+
+    def _remove(self, *names: str) -> None:
+        self._unlink(*names)
+        for name in names:
+            self.known.pop(name, None)
+
+    def _unlink(self, *names: str) -> None:
+        """Their readings no longer stand."""
+        gone = {name for name in names if name in self.known and self.known[name].online is not False}
+        for tag in self._tags.values() if gone else ():
+            for name in gone.intersection(tag.links):
+                del tag.links[name]
 
 
 def tags_of(device: Device) -> list[str]:
     """What receivers may call the device, each in the one spelling that is compared."""
     return [device_identity(name) for name in (device.name, device.tag) if name]
-
-
-def _scan(device: str, held: list[Reading], offline: frozenset[str], now: float) -> Record:
-    readings: ByKind = {}
-    for reading in held:
-        readings.setdefault(reading.kind, {})[reading.receiver] = reading.rssi
-    if offline:  # a receiver that reports slowly can seem offline while its reading holds
-        offline = offline.difference(reading.receiver for reading in held)
-    return Record(device, now, readings, offline=offline, only_enrolled=True)
 
 
 def _count(counts: dict[str, Unreadable], source: str, more: Unreadable) -> None:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from roomprint.core.names import identity
 from roomprint.store import Site
-from roomprint.store.alerts.events import EventLog, EventType, PresenceEvent
+from roomprint.store.alerts.events import Event, EventLog, EventType
 from roomprint.store.alerts.zones import Limit, Zones, Zoning
 from roomprint.store.tracks.devices import Device, Visit, Whereabouts
 
@@ -22,17 +22,15 @@ def log_visits(
         EventLog(site).append(connection, [event for step in steps for event in visit(*step, zoning)])
 
 
-def visit(device: Device, where: Whereabouts, time: float, zoning: Zoning) -> list[PresenceEvent]:
+def visit(device: Device, where: Whereabouts, time: float, zoning: Zoning) -> list[Event]:
     """Bring the device's visits up to `time`, from when it is at `where`. Returns what that causes, in order."""
 
-    def event(type: EventType, visit: Visit, limit: str | None = None) -> PresenceEvent:
+    def event(type: EventType, visit: Visit, limit: str | None = None) -> Event:
         seconds = None if type == "enter" else round(max(time - visit.since, 0.0), 3)
-        return PresenceEvent(
-            type, time, device.name, device.title, device.group, visit.room, visit.zone, seconds, limit
-        )
+        return Event(type, time, device.name, device.title, device.group, visit.room, visit.zone, seconds, limit)
 
     places = [(where.room, None), *((None, zone) for zone in zoning.zones_of(where.room))] if where.room else []
-    events: list[PresenceEvent] = []
+    events: list[Event] = []
     visits: dict[tuple[str | None, str | None], Visit] = {}
     for old in device.visits:
         if where.status != "away":  # silence is no sign that it stayed
@@ -44,7 +42,7 @@ def visit(device: Device, where: Whereabouts, time: float, zoning: Zoning) -> li
     left = [old for place, old in visits.items() if place not in places]
     events += [event("leave", old) for old in left]
     if where.status == "away":
-        nowhere = PresenceEvent("silent", time, device.name, device.title, device.group)
+        nowhere = Event("silent", time, device.name, device.title, device.group)
         events += [event("silent", old) for old in left] or [nowhere]
     for place in reversed(places):  # a zone is entered before its room, as it is left after it
         if place not in visits:

@@ -36,6 +36,7 @@ class Bridge:
         async with self._broker.kept(self._topics), asyncio.TaskGroup() as tasks:
             with self._hub.subscribers.subscribed(self._on_event):
                 tasks.create_task(every(1.0, self._store_ties))
+                tasks.create_task(every(1.0, self._notice_loss))
                 for sink in self._sinks:
                     tasks.create_task(sink.run())
                 async for message in self._broker.messages():
@@ -55,6 +56,11 @@ class Bridge:
         if (site := self._fed) and (ties := site.receivers.ties):
             site.receivers.ties = {}
             await control.edit(self._hub, site, ties, lambda d: setattr(d, "tag", ties.get(d.name)), create=False)
+
+    async def _notice_loss(self) -> None:
+        """Without the broker, nothing is known of what its receivers hear."""
+        if self._fed and not self._broker.up:
+            self._fed.receivers.cut_off([source.name for source in SOURCES if source.topics])
 
     def _say_online(self) -> None:
         self._broker.publish(self._broker.status_topic, "online", retain=True)

@@ -150,7 +150,7 @@ class HomeAssistant(MqttSink):
                     self._show(Owner.of(name, subject), {})
         for name, site in sites.items():
             discovered = site.status.settings.discovery
-            _, before, watch = self._watches.get(name) or (site, None, Watch(site, self.hub.started))
+            _, before, watch = self._watches.get(name) or (site, None, Watch(site))
             self._watches[name] = site, discovered, watch
             changed, gone = watch.take(refresh or before is None)
             renamed = {Owner.of(name, subject) for subject in changed}

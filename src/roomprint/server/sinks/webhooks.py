@@ -17,8 +17,9 @@ from typing import Any
 from roomprint.server.live.following import AT_ONCE, follow
 from roomprint.server.live.hub import Hub, LiveSite, cancel, every
 from roomprint.server.sinks.posting import Outcomes, Sender, sending
+from roomprint.store import Site
 from roomprint.store.alerts import webhooks
-from roomprint.store.alerts.events import EventLog, PresenceEvent
+from roomprint.store.alerts.events import Event, EventLog
 from roomprint.store.alerts.webhooks import Webhook, Webhooks
 
 log = logging.getLogger(__name__)
@@ -47,8 +48,16 @@ async def run(hub: Hub) -> None:
         await cancel(*couriers.values())
 
 
+def waiting(site: Site, hook: Webhook) -> int:
+    """How many events it has yet to get."""
+    early = len(hook.ahead) - len(hook.aside)
+    return max(EventLog(site).count(hook.selection, hook.cursor) - early, 0) + len(hook.aside)
+
+
 async def _deliver(hub: Hub, site: LiveSite, id: int) -> None:
     hook = await asyncio.to_thread(Webhooks(site.store).get, id)
+    if hook.paused:
+        return
     async with sending(site.name, hook) as sender:
         await _Courier(site, hook, sender).run(hub)
 
@@ -64,7 +73,7 @@ class _Courier:
 
     async def run(self, hub: Hub) -> None:
         wait = RETRY_SECONDS[0]
-        while True:
+        while not self._sender.gone:
             due, horizon = await self._due(hub)
             outcomes = await self._round(due)
             self._cursor = next((event.id - 1 for event in due if event.id not in self._ahead), horizon)
@@ -73,12 +82,12 @@ class _Courier:
             if not all(outcomes.values()):
                 wait = RETRY_SECONDS[0]
             if any(outcomes.values()):
-                await asyncio.sleep(wait)
+                await asyncio.sleep(max(wait, self._sender.quiet_until - time.monotonic()))
                 wait = min(2 * wait, RETRY_SECONDS[1])
 
-    async def _due(self, hub: Hub) -> tuple[list[PresenceEvent], int]:
+    async def _due(self, hub: Hub) -> tuple[list[Event], int]:
         """Wait for undelivered events. They are read afresh for each round, as their device may have been erased."""
-        due: list[PresenceEvent] = []
+        due: list[Event] = []
         async with aclosing(follow(hub, self._site, self._hook.selection, self._cursor)) as pages:
             while True:
                 page = await anext(pages)
@@ -86,8 +95,8 @@ class _Courier:
                 if len(due) >= AT_ONCE or (len(page.events) < AT_ONCE and (due or self._is_aside_due())):
                     return due, page.cursor
 
-    async def _round(self, due: list[PresenceEvent]) -> Outcomes:
-        oldest: dict[str, PresenceEvent] = {}
+    async def _round(self, due: list[Event]) -> Outcomes:
+        oldest: dict[str | None, Event] = {}
         for event in due:
             oldest.setdefault(event.device, event)
         outcomes, now = await self._sender.offer(oldest.values()), time.monotonic()
@@ -102,7 +111,9 @@ class _Courier:
         if not all(outcomes.values()):  # one has arrived
             self._scouts = 0
             outcomes |= await self._sender.offer(stuck)  # it may have recovered just now
-            aside = [event.id for event in stuck if outcomes[event.id]][: MAX_ASIDE - len(self._aside)]
+            aside = [event.id for event in stuck if (failure := outcomes[event.id]) and failure.refusal][
+                : MAX_ASIDE - len(self._aside)
+            ]
             self._aside += aside
             self._ahead.update(aside)
         self._ahead.update(id for id, failure in outcomes.items() if not failure)
@@ -121,8 +132,11 @@ class _Courier:
         return outcomes
 
     async def _note(self, outcomes: Outcomes) -> None:
-        failure = next((failure.why for failure in outcomes.values() if failure), None)
-        if failure and not self._failing_since:
+        worst = max(filter(None, outcomes.values()), key=lambda failure: failure.gone, default=None)
+        failure = worst.why if worst else None
+        if self._sender.gone:
+            log.warning("Webhook %d of site %s: %s", self._hook.id, self._site.name, failure)
+        elif failure and not self._failing_since:
             log.warning("Webhook %d of site %s: %s Still trying.", self._hook.id, self._site.name, failure)
         self._failure = failure or (self._failure if self._aside else None)
         self._failing_since = (self._failing_since or time.time()) if self._failure else None
@@ -131,4 +145,5 @@ class _Courier:
         state: dict[str, Any] = {"cursor": self._cursor, "ahead": sorted(exceptions)}
         state |= {"failure": self._failure, "failing_since": self._failing_since}
         state |= {} if all(outcomes.values()) else {"delivered": time.time()}
+        state |= {"paused": True} if self._sender.gone else {}
         await asyncio.to_thread(Webhooks(self._site.store).change, self._hook.id, **state)

@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 
 from roomprint.core.errors import RoomprintError
 from roomprint.server.live.hub import LiveSite
-from roomprint.server.live.receivers import FRESH_SECONDS, Receivers
+from roomprint.server.live.receivers import Receivers
+from roomprint.server.live.tags import FRESH_SECONDS
 from roomprint.server.sources.base import Message
 
 SOURCE = "espresense"
@@ -50,6 +51,7 @@ class Nodes:
     def __init__(self, receivers: Receivers) -> None:
         self._receivers = receivers
         self._rooms: dict[str, str] = {}  # by node
+        self._present: dict[str, None] = {}  # the nodes that have a status
         self._originals: dict[str, str] = {}  # by alias
         self._crowds: dict[str, _Crowd] = {}  # by enrolled device
 
@@ -60,13 +62,20 @@ class Nodes:
                 self._originals = {alias: id for alias, id in self._originals.items() if id != public_id(original)}
                 if message.payload and isinstance(alias := _parse(message.payload).get("id"), str):
                     _remember(self._originals, public_id(alias), public_id(original))
+            case ["rooms", "", _] | ["devices", _, ""] if message.payload:
+                raise RoomprintError(
+                    "A node's room gives an empty level in its topics, so its readings cannot be used. "
+                    "In ESPresense, give it a room name with letters from a to z or digits."
+                )
             case ["rooms", node, "name"]:
                 _remember(self._rooms, node, message.payload.decode(errors="replace"))
-                if node in receivers.known:  # the name of a deleted node stays on the broker
+                if node in self._present or node in receivers.known:  # the name of a deleted node stays on the broker
                     self._describe(node)
             case ["rooms", node, "status"] if not message.payload:
+                self._present.pop(node, None)
                 receivers.forget(node)
             case ["rooms", node, "status"]:
+                _remember(self._present, node, None)
                 self._describe(node)
                 receivers.set_online(node, message.payload == b"online")
             case _ if message.retained:
@@ -79,7 +88,8 @@ class Nodes:
                 self._hear(node, public_id(device), _parse(message.payload), now)
 
     def _describe(self, node: str) -> None:
-        room = self._rooms.get(node) or node
+        known = self._receivers.known.get(node)
+        room = self._rooms.get(node) or (known.area if known else None) or node
         self._receivers.describe(node, SOURCE, title=room, area=room)
 
     def _hear(self, node: str, id: str, report: dict[str, Any], now: float) -> None:

@@ -1,9 +1,11 @@
 """Minew's gateways, in their JSON formats.
 
-JSON-LONG and JSON-RAW are a list, in which an entry of the type `Gateway` names the sender.
+JSON-LONG is a list, in which an entry of the type `Gateway` names the sender.
+JSON-RAW is a list too. Its first entry is `{"gateway": MAC}`, and `raw` holds each advertisement in hex or base64.
 JSON-PREPARSED is `{"gw": MAC, "adv": [...]}`.
 """
 
+from base64 import b64decode
 from typing import Any
 
 from pydantic_core import from_json
@@ -17,7 +19,7 @@ def posted(body: bytes, gateway: str = "") -> Report:
         return Report.of(message["gw"], message.get("adv", ()), _sighting)
     own = [entry for entry in message if _is_gateway(entry)]
     others = (entry for entry in message if not _is_gateway(entry))
-    return Report.of(own[0]["mac"] if own else gateway, others, _sighting)
+    return Report.of(own[0].get("gateway") or own[0]["mac"] if own else gateway, others, _sighting)
 
 
 def published(topic: str, payload: bytes) -> Report:
@@ -25,7 +27,7 @@ def published(topic: str, payload: bytes) -> Report:
 
 
 def _is_gateway(entry: Any) -> bool:
-    return isinstance(entry, dict) and entry.get("type") == "Gateway"
+    return isinstance(entry, dict) and (entry.get("type") == "Gateway" or ("gateway" in entry and "rssi" not in entry))
 
 
 def _sighting(entry: Any) -> Sighting:
@@ -37,8 +39,16 @@ def _sighting(entry: Any) -> Sighting:
             beacon = ibeacon(entry["uuid"], entry["major"], entry["minor"])
         case "uid":
             beacon = eddystone(entry["namespace"], entry["instance"])
-    advertisement, name = bytes.fromhex(entry.get("rawData") or ""), str(entry.get("bleName") or "")
+    advertisement = _bytes(entry["raw"]) if entry.get("raw") else bytes.fromhex(entry.get("rawData") or "")
+    name = str(entry.get("bleName") or "")
     return Sighting(address(entry["mac"]), float(entry["rssi"]), advertisement, beacon, name)
+
+
+def _bytes(raw: str) -> bytes:
+    try:
+        return bytes.fromhex(raw)
+    except ValueError:
+        return b64decode(raw, validate=True)
 
 
 SOURCE = Maker(

@@ -36,7 +36,7 @@ class Event:
 
     type: EventType
     time: float
-    device: str
+    device: str | None
     title: str | None = None
     group: str | None = None
     room: str | None = None
@@ -47,9 +47,6 @@ class Event:
     count: Annotated[int | None, Field(description="How many devices a limit found")] = None
     volts: Annotated[float | None, Field(description="Of a battery that is low")] = None
     id: Annotated[int, Field(description="Counts up from 1 on each site")] = 0
-
-
-PresenceEvent = Event
 
 
 class Selection(Scope):

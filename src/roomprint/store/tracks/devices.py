@@ -140,6 +140,7 @@ class Device:
     scans: int = 0
     gaps: tuple[float, ...] = ()  # between the latest scans
     away_at: float | None = None
+    arrived: float | None = None  # when the server got its first scan since it was last away
     heard_by: tuple[str, ...] = ()  # the receivers that heard its newest scan best
     unobserved_since: float | None = None  # while nobody who could hear it is listening
     moved: float | None = None  # when it was last carried

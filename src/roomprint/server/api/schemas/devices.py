@@ -25,6 +25,7 @@ class DeviceState(Reply):
     scans: int = Field(description="How many it has sent")
     interval: float | None = Field(description="The usual seconds between its scans")
     away_at: float | None = Field(description="When it will be away, if it stays silent")
+    unobserved_since: float | None = Field(description="Since when nobody listens who could hear it")
     learning: Learning | None = Field(description="The running or latest spell of learning")
 
     @field_validator("fix", mode="before")

@@ -49,7 +49,7 @@ class FailingWebhook(Reply):
 class SiteHealth(Reply):
     model: ModelStatus
     check: Health | None = Field(description="Accuracy and findings; recent scans show which emitters have vanished")
-    receivers: list[ReceiverState] = Field(description="Those heard of since the server started")
+    receivers: list[ReceiverState]
     unreadable: list[UnreadableMessages]
     webhooks: list[FailingWebhook] = Field(description="For admins: those that are failing")
     disk: Disk | None = Field(description="In bytes; null with PostgreSQL")
