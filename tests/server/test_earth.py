@@ -121,3 +121,13 @@ def test_degrees_are_not_mixed_with_metres_that_have_no_anchor(home, empty, flat
         reply = home.request("PUT", "layout.geojson", content=content)
         assert reply.status_code == 422 and "upload" not in reply.text, reply.text
     assert len(home.get("layout")["outlines"]) == 3
+
+
+def test_an_upload_keeps_placed_receivers_and_a_damaged_one_is_called_so(home):
+    anchored(home).call("PUT", "layout", home.get("layout") | {"emitters": [{"id": "a", "x": 1, "y": 1}]})
+    plan = json.loads(home.request("GET", "layout.geojson").content)
+    plan["features"] = [feature for feature in plan["features"] if feature["geometry"]["type"] != "Point"]
+    home.call("PUT", "layout.geojson", plan)
+    assert [emitter["id"] for emitter in home.get("layout")["emitters"]] == ["a"]
+    cut = home.request("GET", "layout.imdf.zip").content[:-200]
+    assert "damaged" in home.request("PUT", "layout.geojson", content=cut).json()["detail"]

@@ -97,7 +97,7 @@ def _edit(site: Site, content: bytes) -> SetLayout:
                 raise RoomprintError(_ANCHOR_FIRST)
     parts = {name: part for name, part in drawn.to_dict().items() if name != "plans" and (part or name == "doors")}
     try:
-        return SetLayout.model_validate(parts)
+        return SetLayout.model_validate(parts | {"keep_emitters": True})
     except ValidationError as error:
         raise RoomprintError(explain_to_people(error.errors())) from error
 
