@@ -44,7 +44,7 @@ def test_a_day_on_which_the_clocks_go_back(admin, server, home):
     admin.fill("Go to", "2025-10-26T12:00")
     expect(admin.page.get_by_label("Time", exact=True)).to_have_value(str(13 * 3600))
 
-    rows = csv.DictReader(io.StringIO(admin.download("CSV").decode()))
+    rows = csv.DictReader(io.StringIO(admin.download("CSV").decode("utf-8-sig")))
     assert [[row[name] for name in ("device", "room", "start", "end", "duration_minutes")] for row in rows] == [
         ["Müller", "hall", "2025-10-26 00:00:00", "2025-10-26 06:00:00", "420.0"],
         ["Müller", "study", "2025-10-26 06:00:00", "2025-10-27 00:00:00", "1080.0"],

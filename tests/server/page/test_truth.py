@@ -10,7 +10,8 @@ from roomprint.learning.sites import refit
 def test_a_refused_key_is_forgotten_and_a_key_for_one_device_gets_no_advice(visitor, server, home, flat):
     home.send(flat.scan("hall"))
     visitor.expects_failed_requests = True
-    visitor.page.goto(server.url)
+    visitor.page.goto(f"{server.url}/#sign-in-failed=no-rights")
+    visitor.sees("none of your groups has rights here")
     visitor.fill("Or paste a link or a key", "a slip")
     visitor.press("Sign in")
     visitor.sees("That link or key is not valid")

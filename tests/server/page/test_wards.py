@@ -37,7 +37,7 @@ def test_a_report_is_narrowed_kept_over_a_reload_and_downloaded(admin, home):
     page.reload()
     expect(page.locator("tbody tr")).to_have_text(["<b>Pump</b>3 h1"])
     expect(page.locator(".row .title")).to_have_text(["<b>Pump</b>"] * 2)
-    assert b"a,<b>Pump</b>,10800" in admin.download("Totals as CSV")
+    assert b"<b>Pump</b>,3:00:00" in admin.download("Totals as CSV")
     assert admin.fits_the_screen()
 
 
@@ -74,9 +74,8 @@ def test_a_zone_a_limit_and_a_webhook_are_set_and_the_log_tells_of_it(admin, hom
     admin.answer("Done")
     admin.sees("expires 31 Jan 2100")
     admin.go("Audit")
-    expect(page.locator(".row .title")).to_have_text(
-        ["Added key", "Deleted webhook", "Added webhook", "Set limit", "Set zone", "Signed in"]
-    )
+    told = ["Made the key “Visitor”", "Removed the webhook", "webhook", "“Too long”", "“Front”", "Signed in"]
+    expect(page.locator(".row .title")).to_contain_text(told)
 
 
 def test_a_list_is_enrolled_and_an_unreadable_gateway_shows_in_health(admin, home):
@@ -87,6 +86,9 @@ def test_a_list_is_enrolled_and_an_unreadable_gateway_shows_in_health(admin, hom
     expect(admin.page.locator(".copyable code")).to_have_count(2)
     listed = {"name": "tags.csv", "mimeType": "text/csv", "buffer": b"mac;title;category\nc00000000001;Pump 1;Pumps"}
     admin.page.get_by_label("Enrol a list").set_input_files(listed)
+    admin.sees("c00000000001 · in the group Pumps")
+    assert home.get("devices") == []
+    admin.answer("Enrol")
     admin.press("Edit Pump 1")
     expect(admin.page.get_by_label("Group")).to_have_value("Pumps")
     admin.answer("Save", {"Identity resolving key": "00" * 16})

@@ -15,7 +15,7 @@ import { reportsView } from "./views/reports.js";
 import { settingsView } from "./views/settings.js";
 import { setupView } from "./views/setup.js";
 import { surveyView } from "./views/survey.js";
-import { newSiteView, signInView } from "./views/welcome.js";
+import { newSiteView, noSiteView, signInView, whySignInFailed } from "./views/welcome.js";
 
 const VIEWS = [
   { name: "live", title: "Live", show: liveView, allowed: () => true },
@@ -37,7 +37,9 @@ function route() {
   dismissFailure();
   const { signal } = (visit = new AbortController());
   const token = location.hash.match(/^#sign-in=(.+)/)?.[1];
-  if (token) history.replaceState(null, "", location.pathname);
+  const failure = location.hash.match(/^#sign-in-failed=(.+)/)?.[1];
+  if (token || failure) history.replaceState(null, "", location.pathname);
+  if (failure) notify(whySignInFailed(failure), { bad: true });
   keepLoaded(signal, async () => {
     try {
       if (token) await useLink(token);
@@ -46,7 +48,7 @@ function route() {
     } catch (error) {
       if (error.status !== 401) throw error;
       key.forget();
-      await askToSignIn(signal, "You were signed out, since the key has expired or was revoked.");
+      await askToSignIn(signal, "You were signed out, since your key or sign-in has expired or was revoked.");
     }
   });
 }
@@ -70,6 +72,7 @@ async function enter(signal) {
   if (!site || site.name !== siteName) {
     const me = await request("GET", "v1/me", { signal });
     const name = [siteName, localStorage.getItem("roomprint.site"), ...me.sites].find((n) => me.sites.includes(n));
+    if (!name && !me.owner) return showAlone(noSiteView(me, route));
     if (!name || (me.owner && location.hash === "#new-site")) return showAlone(newSiteView(me));
     leaveSite();
     localStorage.setItem("roomprint.site", name);

@@ -68,6 +68,12 @@ export async function signIn(token) {
   key.set((await request("POST", "v1/sign-in", { secret: token })).key);
 }
 
+/** A key that was pasted goes on working, since others may hold it too. */
+export async function signOut(me) {
+  if (me.owner || me.name) await request("POST", "v1/sign-out");
+  key.forget();
+}
+
 /** The addresses at which other machines reach this server; none if it listens on loopback only. */
 export function addresses(me) {
   return INGRESS || LOOPBACK.test(location.hostname) ? me.addresses : [ownAddress()];

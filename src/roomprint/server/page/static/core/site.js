@@ -54,7 +54,7 @@ export class Site extends EventTarget {
 
   /** Whether the key has this right for all devices. */
   may(right) {
-    return this.me.rights.includes(right) && !this.me.device;
+    return Boolean(this.me.site_rights[this.name]?.includes(right)) && !this.me.device;
   }
 
   link(...parts) {

@@ -30,7 +30,8 @@ export function downloadsPanel(site) {
         ...READABLE,
       }),
       table("Fixes", "The room and position for each scan of the last 24 hours.", "fixes", READABLE),
-      site.may("admin") && table("Survey", "All the scans that were taught, with their rooms.", "survey"),
+      site.may("admin") &&
+        table("Survey", "All the scans that were taught, with their rooms.", "survey", { readable: true }),
       file("Layout", "Doors, outlines and scale, for roomprint fit --layout.", "TOML", "layout.toml"),
       site.may("admin") && file("Backup", "The whole site, except its keys and other secrets.", "Archive", "export"),
     ),

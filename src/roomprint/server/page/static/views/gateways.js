@@ -1,10 +1,9 @@
-// Connecting Bluetooth gateways, and enrolling many tags at once.
+// Connecting Bluetooth gateways.
 
 import { addresses, ownAddress } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { notify } from "../core/notices.js";
 import { copyable, fileButton, segments } from "../core/widgets.js";
-import { count } from "../core/words.js";
+import { enrolList } from "./enrolment.js";
 
 const MAKERS = {
   ruuvi: {
@@ -31,10 +30,6 @@ export function gatewaysGuide(site, keyField) {
   const element = h("div.stack");
   let maker = "ruuvi";
 
-  async function enrol(file) {
-    notify(`Enrolled ${count((await site.change("POST", "devices/list", file)).length, "device")}.`);
-  }
-
   function draw() {
     const { http, mqtt, more } = MAKERS[maker];
     const { broker } = site.me;
@@ -48,7 +43,10 @@ export function gatewaysGuide(site, keyField) {
       h("p", `${mqtt} ${broker ? `The broker is ${broker}.` : "That needs a broker, which this server has not yet."}`),
       h("p", more),
       h("p.muted", "Only enrolled tags are tracked. A list is CSV with the columns device, title and group."),
-      h("div.actions", fileButton("Enrol a list", ".csv,.tsv,.txt", enrol, "small")),
+      h(
+        "div.actions",
+        fileButton("Enrol a list", ".csv,.tsv,.txt", (file) => enrolList(site, file), "small"),
+      ),
     );
   }
 

@@ -14,11 +14,12 @@ export async function showPhoneLink(me) {
   if (!url) return ask({ title, fields: loopbackWarning() });
   const { link, qr } = await request("POST", "v1/sign-in-links", { body: { url } });
   const squares = qr.flatMap((line, y) => [...line].map((dark, x) => (dark === "1" ? `M${x} ${y}h1v1h-1z` : "")));
+  const effect = me.name ? "Then sign in there as yourself." : "It signs in as the owner, once and within the hour.";
   const size = qr.length + 2 * BORDER;
   const facts = { viewBox: `${-BORDER} ${-BORDER} ${size} ${size}`, role: "img", "aria-label": "QR code of the link" };
   return ask({
     title,
-    text: "Point the phone's camera at this. It signs in as the owner, once and within the hour.",
+    text: `Point the phone's camera at this. ${effect}`,
     fields: [h("svg.qr", facts, h("path", { d: squares.join("") })), copyable("Link", link)],
   });
 }

@@ -67,7 +67,7 @@ export function reportsView(site, signal, asked = "") {
       );
     const more = () => ((shownRows *= 5), draw());
     return card(
-      ["Totals", tableButtons(site, "Totals", "report", { ...query(), by: choice.by })],
+      ["Totals", tableButtons(site, "Totals", "report", { ...query(), ...READABLE, by: choice.by })],
       segments("Totals by", TABLES, choice.by, (by) => choose("by", by)),
       lines.length
         ? h(

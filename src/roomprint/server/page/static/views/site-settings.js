@@ -1,6 +1,6 @@
 // What the site keeps, and signing in and out.
 
-import { Failure, INGRESS, key, request } from "../core/api.js";
+import { Failure, INGRESS, request, signOut } from "../core/api.js";
 import { ask } from "../core/dialogs.js";
 import { formValues, h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
@@ -15,16 +15,16 @@ export function sitePanel(site, signal) {
   const fresh = site.may("admin") && !site.devices.size && !site.rooms.length;
   const restore = (file) => site.change("POST", "import", file).then(() => notify("The backup is restored."));
   const showCode = () => showPhoneLink(site.me);
-  const leave = () => signOut(site);
+  const leave = () => signOut(me).then(() => restart(site));
   const removeSite = () => remove(site);
   const entry = (title, detail, action) => row(title, title, detail, action);
   const small = (label, onclick, style = "") => button(label, onclick, `small.${style}`);
+  const who = me.name ? `as ${me.name}` : me.owner ? "as the owner" : "with a key";
   const access = [
     me.owner && entry("Your phone", "Sign in there with its camera.", small("Show code", showCode)),
     me.owner && entry("Another site", "With its own rooms and keys.", linkButton("Add a site", "#new-site", "small")),
     fresh && entry("Backup", "Fill this empty site from a backup.", fileButton("Restore", ".gz", restore, "small")),
-    !INGRESS &&
-      entry("This browser", `Signed in ${me.owner ? "as the owner" : "with a key"}.`, small("Sign out", leave)),
+    !INGRESS && entry("This browser", `Signed in ${who}.`, small("Sign out", leave)),
     me.owner && entry("This site", "With its survey, plan and history.", small("Remove", removeSite, "danger")),
   ];
   return [
@@ -89,12 +89,6 @@ function settingsForm(site, signal) {
     );
   });
   return form;
-}
-
-async function signOut(site) {
-  if (site.me.owner) await request("POST", "v1/sign-out");
-  key.forget();
-  restart(site);
 }
 
 function remove(site) {

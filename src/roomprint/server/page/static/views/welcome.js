@@ -1,11 +1,20 @@
 // Before there is a site to show: signing in, and making one.
 
-import { Failure, key, ownAddress, request, signIn } from "../core/api.js";
+import { Failure, key, ownAddress, request, signIn, signOut } from "../core/api.js";
 import { formValues, h } from "../core/dom.js";
 import { rememberKey } from "../core/made-keys.js";
-import { callout, copyable, field, linkButton, textInput } from "../core/widgets.js";
+import { button, callout, copyable, field, linkButton, textInput } from "../core/widgets.js";
 
-export function signInView({ options }, proceed, reason) {
+const FAILURES = new Map([
+  ["no-rights", "You signed in, but none of your groups has rights here. Ask whoever runs this server."],
+  ["refused", "Your organisation did not let you sign in here."],
+  ["stale", "That sign-in took too long, or began in another browser. Try again."],
+  ["provider", "Your organisation's sign-in service failed or cannot be reached. The server's log says why."],
+]);
+
+export const whySignInFailed = (code) => FAILURES.get(code) ?? "Signing in failed. Try again.";
+
+export function signInView({ options, provider }, proceed, reason) {
   async function onsubmit({ currentTarget }) {
     const { secret } = formValues(currentTarget);
     const token = secret.match(/#sign-in=(\w+)/)?.[1];
@@ -18,17 +27,28 @@ export function signInView({ options }, proceed, reason) {
     proceed();
   }
 
-  const input = textInput("secret", { type: "password", autofocus: true, maxlength: 2000 });
-  return h(
-    "form.card.stack.alone",
-    { onsubmit },
-    h("h1", "Sign in"),
-    reason && callout("warn", reason),
+  const input = textInput("secret", { type: "password", autofocus: !provider, maxlength: 2000 });
+  const byLinkOrKey = [
     h("p.muted", "Open the link that the server printed when it started. For a new one, run this on the server:"),
     copyable("Command", `roomprint site link --url ${ownAddress()} ${options}`),
     options.endsWith("URL") && h("small.muted", "Fill in what the server was started with."),
     field("Or paste a link or a key", input),
     h("button.button.primary", "Sign in"),
+  ];
+  const byProvider = provider && [
+    linkButton(`Sign in with ${provider.title}`, provider.url, "primary.wrapping"),
+    h("details", h("summary.muted", "Use a link or a key"), h("div.stack", byLinkOrKey)),
+  ];
+  const title = [h("h1", "Sign in"), reason && callout("warn", reason)];
+  return h("form.card.stack.alone", { onsubmit }, title, byProvider ?? byLinkOrKey);
+}
+
+export function noSiteView(me, proceed) {
+  return h(
+    "div.card.stack.alone",
+    h("h1", "No site"),
+    h("p.muted", "You have rights on no site of this server. Ask whoever runs it."),
+    button("Sign out", () => signOut(me).then(proceed)),
   );
 }
 
