@@ -1,5 +1,6 @@
 """Layouts as GeoJSON and IMDF."""
 
+import io
 import json
 import zipfile
 from dataclasses import replace
@@ -131,3 +132,87 @@ def test_where_outlines_overlap_the_smallest_counts():
     layout = Layout(outlines=(Outline("hall", box(0, 9)), Outline("booth", box(1, 2)), Outline("wing", box(0, 20))))
     x = np.array([1.5, 5, 15, 25])
     assert list(layout.rooms_at(x, np.ones(4), np.zeros(4), np.full(4, "", object))) == ["booth", "hall", "wing", ""]
+
+
+def plain(points, **properties):
+    return feature(None, "", points, **properties)
+
+
+def rooms_and_doors(layout):
+    return [(outline.room, outline.floor) for outline in layout.outlines], {"-".join(sorted(d)) for d in layout.doors}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        plain(box(4, 4.2), type="wall"),
+        plain(box(4, 4.2)),
+        plain(box(1, 2, 4, 4.2), name="Window 3"),
+        plain(box(-1, 9, -1, 5), type="building_outline"),
+        plain(box(-1, 9, -1, 5), name="Town hall"),
+        plain(box(0, 8, 4, 20), landuse="grass"),
+        plain(box(0, 8, 4, 20), amenity="parking", name="Visitors"),
+        plain(box(0, 8, 4, 20), name="Car park"),
+    ],
+    ids=range(8),
+)
+def test_what_is_no_room_takes_no_door(save, caplog, other):
+    rooms = plain(box(0, 4), name="den"), plain(box(4.2, 8), name="hall")
+    layout = read_layout(save(collection(other, *rooms, plain(box(4, 4.2, 1, 2), type="door"))))
+    assert rooms_and_doors(layout) == ([("den", 0), ("hall", 0)], {"den-hall"})
+    assert "no rooms: 1." in caplog.text
+
+
+def test_a_hall_with_booths_and_a_shape_that_says_so_are_rooms(save):
+    booths = plain(box(1, 2), name="booth 1"), plain(box(3, 4), name="booth 2")
+    shapes = collection(plain(box(0, 9), name="hall"), *booths, plain(box(9, 20), name="Car park", type="room"))
+    assert len(read_layout(save(shapes)).outlines) == 4
+
+
+@pytest.mark.parametrize("span", ["0;1;2", "0-2"])
+def test_stairs_are_on_each_of_their_levels(save, span):
+    rooms = {"den": "0", "gallery": "0.5", "loft": "2"}
+    shapes = [plain(box(0, 4), indoor="room", name=name, level=level) for name, level in rooms.items()]
+    doors = [plain(((4, 1), (4, 2)), door="yes", level=level) for level in rooms.values()]
+    stairs, pond = plain(box(4, 6), indoor="room", name="stairs", level=span), plain(box(9, 19), name="pond")
+    assert rooms_and_doors(read_layout(save(collection(*shapes, stairs, pond, *doors)))) == (
+        [("den", 0), ("gallery", 0), ("loft", 2), ("stairs", 0), ("stairs", 1), ("stairs", 2)],
+        {"den-stairs", "gallery-stairs", "loft-stairs"},
+    )
+
+
+def test_a_stray_shape_does_not_make_degrees_metres(save, caplog):
+    stray = {"feature_type": "unit", "geometry": {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [0, 1], [0, 0]]]}}
+    layout = read_layout(save(collection(stray, plain(box(0, 4), name="den"), plain(box(4, 8), name="hall"))))
+    assert layout.outlines == (Outline("den", box(0, 4)), Outline("hall", box(4, 8)))
+    assert "far from all the others" in caplog.text
+
+
+def zipped(text):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("unit.geojson", text)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: "a." * 30_000 + "a = 1", "several dots"),
+        (lambda: '"a" . ' * 30_000 + "a = 1", "several dots"),
+        (lambda: "".join(f"[a{n}.b]\n" for n in range(150_001)), "over 150,000 keys"),
+        (lambda: zipped(" " * (51 << 20)), "unpacks to over 50 MB"),
+        (lambda: zipped("[" + "{}," * 2_000_000), "over 3,000,000 values"),
+        (lambda: collection(*[{}] * 100_001), "over 100,000 features"),
+        (lambda: collection(*[plain(box(0, 4), category="stairs", level=n % 2) for n in range(200)]), "on top of"),
+        (lambda: collection(plain(box(0, 4), level="0-999")), "over 200 floors"),
+        (lambda: zipped(IMDF["unit"])[:-30], "damaged or cut-off zip"),
+    ],
+    ids=range(9),
+)
+def test_what_is_past_a_limit_or_damaged_is_refused(save, content, cause):
+    with pytest.raises(RoomprintError, match=cause):
+        read_layout(save(content()))
+
+
+def test_dots_in_texts_and_comments_are_no_keys(save):
+    assert read_layout(save("""# v1.2.3\ndoors = [["1.2.3", 'a.b.c']]""")).doors == (("1.2.3", "a.b.c"),)

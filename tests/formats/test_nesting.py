@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from roomprint import RoomprintError
 from roomprint.formats import read
 
 A, B = "aa:bb:cc:00:00:01", "aa:bb:cc:00:00:02"
@@ -46,7 +47,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_any_shape_gives_the_same_scans(save, shape):
+def test_each_shape_gives_the_same_scans(save, shape):
     for name, spelt in READINGS.items():
         scans = read(save(json.dumps(SHAPES[shape](list(map(spelt, HEARD))))))
         assert (scans.dicts(), list(scans.room)) == (HEARD, ROOMS), name
@@ -54,7 +55,7 @@ def test_any_shape_gives_the_same_scans(save, shape):
 
 def test_one_scan_for_each_name(save):
     scans = read(save(json.dumps({"den": HEARD[0], "hall": HEARD[2]})))
-    assert (scans.dicts(), list(scans.room), list(scans.id)) == (HEARD[::2], ROOMS[1:], ROOMS[1:])
+    assert (scans.dicts(), list(scans.room)) == (HEARD[::2], ROOMS[1:])
 
 
 @pytest.mark.parametrize("rooms", [("room 1", "room 2"), ("network closet", "hall")])
@@ -98,3 +99,47 @@ def test_appended_documents(save):
     assert read(save("".join(json.dumps(READINGS["objects"](scan)) + "\n" for scan in HEARD))).dicts() == HEARD
     assert read(save(json.dumps(READINGS["lists"](HEARD[0])))).dicts() == HEARD[:1]
     assert read(save(json.dumps([READINGS["lists"](scan) for scan in HEARD]))).dicts() == HEARD
+
+
+def test_keys_that_could_be_anything_need_a_path(save):
+    path = save(json.dumps({"export": {"ada": HEARD[:2], "max": HEARD[2:]}}))
+    with pytest.raises(RoomprintError, match=r"keys 'ada', 'max'.* --read 'path=export/\{device\}'"):
+        read(path)
+    scans = read(path, path="export/{device}")
+    assert (scans.dicts(), list(scans.device), scans.has("room")) == (HEARD, ["ada", "ada", "max"], False)
+    assert read(path, path="export/*").dicts() == HEARD
+    assert read(path, path="export/max").dicts() == HEARD[2:]
+    with pytest.raises(RoomprintError, match=r"No scan lies on the path 'max'\. They lie under 'export/ada'"):
+        read(path, path="max")
+
+
+def test_the_path_that_is_advised_loses_no_scan(save):
+    path = save(json.dumps({day: {"ada": HEARD, "max": HEARD} for day in ("2026-03-14", "2026-03-15")}))
+    with pytest.raises(RoomprintError, match=r"'path=\*/\{room\}'"):
+        read(path)
+    assert len(read(path, path="*/{room}")) == 12
+
+
+def test_dates_and_counters_are_no_rooms_nor_emitters(save, caplog):
+    numbered = [{f"ap{n}": one for n, one in enumerate(READINGS["objects"](scan))} for scan in HEARD]
+    for content in ({"14.03.2026": HEARD[:2], "15.03.2026": HEARD[2:]}, {f"scan {n}": numbered[n] for n in range(3)}):
+        scans = read(save(json.dumps(content)))
+        assert (scans.dicts(), scans.has("room")) == (HEARD, False)
+    assert "Left out the keys" in caplog.text
+
+
+def test_a_pair_that_may_be_degrees_is_left_to_be_named(caplog):
+    records = [{"gps": [52.52, 13.4], "wifi": HEARD[0]}]
+    assert not read(records).has("x") and "Left out the columns 'gps.0', 'gps.1'" in caplog.text
+    assert read(records, latitude="gps.0", longitude="gps.1").latitude.tolist() == [52.52]
+
+
+def test_a_name_is_a_room_unless_it_is_said_to_be_something_else(save, caplog):
+    path = save(json.dumps([{"name": "ada", "scans": HEARD}]))
+    assert set(read(path).room) == {"ada"} and "Took 'name' as room" in caplog.text
+    assert not read(path, device="name").has("room")
+
+
+def test_readings_may_have_ranges():
+    scans = read([{"readings": [{"mac": A, "rssi": -50, "range_mm": 2500}, {"mac": B, "range_mm": 4000}]}])
+    assert (scans.dicts(), scans.ranges.readings.value.tolist()) == ([{A: -50}], [2.5, 4])

@@ -90,7 +90,8 @@ def _check_separator(name: str, header: list[str], rows: list[list[str]], separa
     if len(header) > 1 and below and all(len(row) == 1 for row in below):
         raise RoomprintError(
             f"{name}: The header has {len(header)} titles with {separator!r} between, but the rows "
-            f"below have no {separator!r}, as in {below[0][0]!r:.60}. Use one separator throughout."
+            f"below have no {separator!r}, as in {below[0][0]!r:.60}. Use one separator throughout, "
+            "and check that each title fits its column."
         )
 
 

@@ -1,65 +1,52 @@
 """A layout from GeoJSON features: IMDF's levels, units, openings and relationships, or plainly tagged shapes."""
 
 import logging
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import shapely
-from shapely.geometry import shape
 
+from roomprint.arrays import Bools
 from roomprint.core.earth import REACH, Anchor, on_earth
 from roomprint.core.layout import Layout
-from roomprint.formats.floors import floor_numbers
+from roomprint.formats.doors import Unit, areas_of, by_floor, doors_of, neighbours
+from roomprint.formats.features import Feature, Storeys
 
 log = logging.getLogger(__name__)
 
-WALL = 0.5  # metres from a door to the rooms on its sides, at most
-WIDEST = 0.5  # degrees; coordinates that span more are metres
-SOLID = {"brick", "column", "concrete", "drywall", "glass", "opentobelow", "structure", "wall", "wood"}
-SHAFTS = {"elevator", "escalator", "ramp", "stairs", "steps"}
+MOST_FEATURES = 100_000
+MOST_ROOMS, MOST_CORNERS = 50_000, 1_000_000  # a room counts once for each of its floors
+LARGEST_ROOM = 0.05  # degrees across; where most rooms are larger, the coordinates are metres
+WIDEST = 0.5  # degrees from a plan's middle; what lies farther is astray
+THINNEST = 0.4  # metres; a shape without a name that is thinner is a wall or a window
+FILLED = 0.5  # the share of a shape that other rooms must fill for it to be the outline of them all
 
-
-class Feature(NamedTuple):
-    id: str
-    kind: str  # IMDF's feature type, or "emitter"
-    geometry: Any
-    tags: Mapping[str, Any]
-
-    def text(self, *keys: str) -> str:
-        """The first of these properties that it has. Of IMDF's labels by language, the first."""
-        for key in keys:
-            value = self.tags.get(key)
-            value = next(iter(value.values()), None) if isinstance(value, Mapping) else value
-            if isinstance(value, str | int | float) and (text := str(value).strip()):
-                return text
-        return ""
-
-
-class Unit(NamedTuple):
-    room: str
-    floor: int
-    building: str
-    feature: Feature
+_PLACED = ("unit", "shape", "opening", "emitter")
 
 
 def layout_of(documents: Sequence[Any], source: str, anchor: Anchor | None) -> Layout:
     """In the metres of `anchor`, or else of the documents' own, or else from their south-west corner."""
     own = {key: document[key] for document in documents for key in ("anchor", "plans", "sensors") if document.get(key)}
-    features = [_feature(item) for document in documents for item in document.get("features", [document])]
-    wanted = [feature for feature in features if feature.kind in ("unit", "opening", "emitter")]
     stored = Layout.from_dict(own, source)
-    anchor, geometries = _in_metres([feature.geometry for feature in wanted], anchor or stored.anchor, source)
-    placed = [feature._replace(geometry=geometry) for feature, geometry in zip(wanted, geometries, strict=True)]
+    items = [item for document in documents for item in document.get("features", [document])]
+    if len(items) > MOST_FEATURES:
+        raise ValueError(f"it has over {MOST_FEATURES:,} features; export fewer levels")
+    features = list(map(Feature.of, items))
+    if any(one.text("indoor") == "room" for one in features):  # then what is not indoors is the map around
+        features = [one._replace(kind="no room") if _is_untagged(one) else one for one in features]
     storeys = Storeys(features)
-    units = list(_units(placed, storeys))
-    doors = [*_openings(placed, units, storeys), *_relationships(features, units), *_shafts(units)]
+    anchor, placed = _in_metres([one for one in features if one.kind in _PLACED], anchor or stored.anchor, source)
+    rooms = _rooms(placed, storeys)
+    units = list(_units(rooms, storeys))
+    if others := sum(feature.kind in ("unit", "shape", "no room") for feature in features) - len(rooms):
+        log.info("%s: Left out shapes that are no rooms: %d. To keep one, give it type=room.", source, others)
+    relationships = [feature for feature in features if feature.kind == "relationship"]
     layout = {
-        "doors": list({frozenset(door): door for door in doors if len(set(door)) > 1}.values()),
+        "doors": doors_of(placed + relationships, units, storeys),
         "outlines": [outline for unit in units for outline in _outlines(unit)],
         "emitters": [_emitter(feature, storeys) for feature in placed if feature.kind == "emitter"],
         "sensors": own.get("sensors", ()),
@@ -71,84 +58,79 @@ def layout_of(documents: Sequence[Any], source: str, anchor: Anchor | None) -> L
     return Layout.from_dict(layout | {"anchor": anchor and asdict(anchor)}, source)
 
 
-def _feature(item: Mapping[str, Any]) -> Feature:
-    tags = {key.lower(): value for key, value in (item.get("properties") or {}).items() if value is not None}
-    geometry = shape(item["geometry"]) if item.get("geometry") else None
-    kind = item.get("feature_type") or tags.get("feature_type") or _kind(geometry, tags)
-    return Feature(str(item.get("id", "")), str(kind).lower(), geometry, tags)
+def _is_untagged(feature: Feature) -> bool:
+    return feature.kind == "shape" and "indoor" not in feature.tags
 
 
-def _kind(geometry: Any, tags: Mapping[str, Any]) -> str:
-    """By OpenStreetMap's indoor tags, or else by shape."""
-    said = {str(tags.get(key, "")).lower() for key in ("indoor", "type", "kind", "category")}
-    if "emitter" in tags:
-        return "emitter"
-    if said & {"door", "opening"} or "rooms" in tags or ("door" in tags and shapely.get_dimensions(geometry) < 2):
-        return "opening"
-    if said & {"level", "floor", "building"} or (tags.get("building") == "yes" and "indoor" not in tags):
-        return "footprint"
-    return "unit" if shapely.get_dimensions(geometry) == 2 else "detail"
-
-
-def _in_metres(geometries: list[Any], anchor: Anchor | None, source: str) -> tuple[Anchor | None, Any]:
-    longitude, latitude = shapely.get_coordinates(geometries).T
-    if not len(latitude):
-        return anchor, geometries
-    if not on_earth(latitude, longitude).all() or np.ptp(latitude) > WIDEST:
+def _in_metres(features: list[Feature], anchor: Anchor | None, source: str) -> tuple[Anchor | None, list[Feature]]:
+    """Most of the shapes decide whether the coordinates are degrees, and where the building is."""
+    geometries = np.array([feature.geometry for feature in features], object)
+    bounds = shapely.bounds(geometries).reshape(-1, 4)
+    drawn = np.isfinite(bounds).all(axis=1)
+    if not drawn.any():
+        return anchor, features
+    areas = bounds[drawn & (shapely.get_dimensions(geometries) == 2)]
+    size = np.median(areas[:, 2] - areas[:, 0]) if len(areas) else np.ptp(bounds[drawn, 0]) / 10
+    corners = bounds[drawn, :2]
+    middle = corners[np.abs(corners - np.median(corners, axis=0)).sum(axis=1).argmin()]
+    if size > LARGEST_ROOM or not on_earth(middle[1:], middle[:1]).all():
         log.info("%s: Took the coordinates as metres, since they cannot be a building's degrees.", source)
-        return anchor, geometries
+        return anchor, features
+
+    astray = drawn & (np.abs(bounds - np.tile(middle, 2)).max(axis=1) > WIDEST)
+    if astray.any():
+        log.warning("%s: Left out shapes that lie far from all the others: %d.", source, astray.sum())
+    longitude, latitude = shapely.get_coordinates(geometries[~astray]).T
     frame = anchor or Anchor.around(latitude, longitude)
     if (farthest := frame.distance(latitude, longitude).max()) > REACH:
         raise ValueError(f"a shape lies {farthest / 1000:,.0f} km from the site's anchor; longitude must come first")
-    return frame, shapely.transform(geometries, lambda at: np.round(frame.metres(at[:, 1], at[:, 0]), 3).T + 0.0)
+    metres = shapely.transform(geometries[~astray], lambda at: np.round(frame.metres(at[:, 1], at[:, 0]), 3).T + 0.0)
+    kept = compress(features, ~astray)
+    return frame, [feature._replace(geometry=geometry) for feature, geometry in zip(kept, metres, strict=True)]
 
 
-class Storeys:
-    """Which floor and building each feature is on. Buildings are named only if there are several."""
-
-    def __init__(self, features: Sequence[Feature]) -> None:
-        self._levels = {feature.id: feature for feature in features if feature.kind == "level" and feature.id}
-        buildings = [feature for feature in features if feature.kind == "building"]
-        self._buildings = {one.id: one.text("name") or one.id for one in buildings if len(buildings) > 1}
-        self._numbers = floor_numbers({self._floor_name(feature) for feature in features})
-        if not self._levels and len({feature.text("level_id") for feature in features} - {""}) > 1:
-            raise ValueError("its levels are missing; give the whole IMDF archive or folder")
-
-    def of(self, feature: Feature) -> tuple[int, str]:
-        level = self._levels.get(feature.text("level_id"), feature)
-        name = self._floor_name(level)
-        if name and name not in self._numbers:
-            raise ValueError(f"the floor {name!r} must be a whole number")
-        named = (self._buildings.get(building, "") for building in level.tags.get("building_ids", ()))
-        return self._numbers.get(name, 0), next(named, "") or level.text("building")
-
-    def named(self) -> list[dict[str, Any]]:
-        names = {self.of(level): level.text("name", "short_name") for level in self._levels.values()}
-        return [
-            {"floor": floor, "building": building, "name": name}
-            for (floor, building), name in names.items()
-            if name != str(floor)
-        ]
-
-    @staticmethod
-    def _floor_name(feature: Feature) -> str:
-        """OpenStreetMap lists the levels of a staircase, as in 0;1."""
-        return re.sub(r"\.0$|;.*", "", feature.text("ordinal", "floor", "level", "storey"))
+def _rooms(features: Sequence[Feature], storeys: Storeys) -> list[Feature]:
+    """Those that say they are rooms, and the shapes that are neither slivers nor drawn around the others."""
+    candidates = [one for one in features if one.kind in ("unit", "shape") and not _is_sliver(one)]
+    around = set()
+    for units in by_floor(list(_units(candidates, storeys))).values():
+        around |= {id(unit.feature) for unit in compress(units, _hold_others(units)) if unit.feature.kind == "shape"}
+    return [feature for feature in candidates if id(feature) not in around]
 
 
-def _units(features: Sequence[Feature], storeys: Storeys) -> Iterator[Unit]:
+def _is_sliver(feature: Feature) -> bool:
+    if feature.geometry is None:
+        return False
+    may_be_wall = feature.kind == "shape" and not feature.name
+    return bool(2 * feature.geometry.area <= (THINNEST if may_be_wall else 0) * feature.geometry.length)
+
+
+def _hold_others(units: Sequence[Unit]) -> Bools:
+    areas = areas_of(units)
+    sizes = shapely.area(areas)
+    outer, inner = neighbours(areas, shapely.centroid(areas))
+    shapely.prepare(areas)
+    holds = (sizes[inner] < sizes[outer]) & shapely.contains(areas[outer], shapely.centroid(areas)[inner])
+    count = np.bincount(outer[holds], minlength=len(units))
+    filled = np.bincount(outer[holds], sizes[inner[holds]], minlength=len(units))
+    return np.asarray((count > 1) & (filled > FILLED * sizes))
+
+
+def _units(rooms: Sequence[Feature], storeys: Storeys) -> Iterator[Unit]:
     """One without a name is called after its category, as in "walkway 2"."""
     unnamed = Counter[str]()
-    for feature in features:
-        category = feature.text("category", "indoor") or "room"
-        if feature.kind == "unit" and category not in SOLID:
-            keys = (
-                ("name", "ref") if "indoor" in feature.tags else ("room", "name", "alt_name", "ref", "label", "title")
-            )
-            if not (room := feature.text(*keys)):
-                unnamed[category] += 1
-                room = f"{category} {unnamed[category]}"
-            yield Unit(room, *storeys.of(feature), feature)
+    count = corners = 0
+    for feature in rooms:
+        floors = storeys.floors(feature)
+        count += len(floors) * max(shapely.get_num_geometries(feature.geometry), 1)
+        corners += len(floors) * shapely.get_num_coordinates(feature.geometry)
+        if count > MOST_ROOMS or corners > MOST_CORNERS:
+            raise ValueError(f"it has over {MOST_ROOMS:,} rooms or {MOST_CORNERS:,} corners; export fewer levels")
+        if not (room := feature.name):
+            category = feature.text("category", "indoor") or "room"
+            unnamed[category] += 1
+            room = f"{category} {unnamed[category]}"
+        yield from (Unit(room, floor, storeys.building(feature), feature) for floor in floors)
 
 
 def _outlines(unit: Unit) -> Iterator[dict[str, Any]]:
@@ -158,42 +140,7 @@ def _outlines(unit: Unit) -> Iterator[dict[str, Any]]:
             yield {"room": unit.room, "points": points, "holes": holes, "floor": unit.floor, "building": unit.building}
 
 
-def _openings(features: Sequence[Feature], units: Sequence[Unit], storeys: Storeys) -> Iterator[tuple[str, ...]]:
-    """An opening joins the rooms that it names, or else the two nearest to its middle."""
-    tree = shapely.STRtree([unit.feature.geometry for unit in units])
-    for opening in features:
-        if opening.kind == "opening" and "rooms" in opening.tags:
-            yield tuple(opening.tags["rooms"])
-        elif opening.kind == "opening" and opening.geometry:
-            middle, (floor, _) = opening.geometry.centroid, storeys.of(opening)
-            near = [units[index] for index in tree.query(middle, "dwithin", WALL) if units[index].floor == floor]
-            near.sort(key=lambda unit: middle.distance(unit.feature.geometry))
-            yield tuple(dict.fromkeys(unit.room for unit in near))[:2]
-
-
-def _relationships(features: Sequence[Feature], units: Sequence[Unit]) -> Iterator[tuple[str, ...]]:
-    rooms = {unit.feature.id: unit.room for unit in units}
-    for tags in (feature.tags for feature in features if feature.kind == "relationship"):
-        between = tags.get("intermediary", [])
-        way = [tags.get("origin"), *(between if isinstance(between, list) else [between]), tags.get("destination")]
-        yield from pairwise(tags.get("rooms") or [rooms[step["id"]] for step in way if step and step["id"] in rooms])
-
-
-def _shafts(units: Sequence[Unit]) -> Iterator[tuple[str, str]]:
-    """Stairs and lifts join those right above them."""
-    shafts = [unit for unit in units if unit.feature.text("category") in SHAFTS and unit.feature.geometry]
-    areas = shapely.make_valid(np.array([shaft.feature.geometry for shaft in shafts], object))
-    for low, high in shapely.STRtree(areas).query(areas, "intersects").T:
-        if shafts[high].floor == shafts[low].floor + 1 and areas[low].intersection(areas[high]).area > WALL:
-            yield shafts[low].room, shafts[high].room
-
-
 def _emitter(feature: Feature, storeys: Storeys) -> dict[str, Any]:
-    floor, building = storeys.of(feature)
     position = dict(zip("xy", feature.geometry.centroid.coords[0], strict=True)) if feature.geometry else {}
-    return {
-        "id": feature.text("emitter"),
-        "room": feature.text("room"),
-        "floor": floor,
-        "building": building,
-    } | position
+    storey = {"floor": storeys.floors(feature)[0], "building": storeys.building(feature)}
+    return {"id": feature.text("emitter"), "room": feature.text("room")} | storey | position

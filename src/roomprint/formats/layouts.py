@@ -3,10 +3,10 @@
 import json
 import logging
 import os
+import re
 import tomllib
 import unicodedata
 import zipfile
-import zlib
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
 from typing import Any
@@ -17,56 +17,80 @@ from roomprint.core.earth import Anchor
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
 from roomprint.core.layout import Layout
+from roomprint.formats.archives import ZIP, members
 
 log = logging.getLogger(__name__)
 
-LARGEST_ARCHIVE = 256 << 20  # bytes, unpacked
 IMDF_PARTS = ("building", "level", "unit", "opening", "relationship", "emitter")
+
+# Parsed, a value takes a hundred times the bytes that spell it, and a TOML key a thousand times.
+LARGEST_GEOJSON, LARGEST_TOML = 50 << 20, 10 << 20  # bytes, unpacked
+MOST_GEOJSON_VALUES, MOST_TOML_VALUES, MOST_TOML_KEYS = 3_000_000, 1_000_000, 150_000
+_FEWER = "Export fewer levels, or simpler shapes."
+_TOML_TEXTS = re.compile(
+    r"""(?s)"{3}(?:[^"\\]|\\.|"(?!""))*+"{0,5}|'{3}(?:[^']|'(?!''))*+'{0,5}|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#[^\n]*"""
+)
 
 
 def read_layout(path: str | os.PathLike[str], anchor: Anchor | None = None) -> Layout:
     """Read TOML, GeoJSON, or IMDF as an archive or a folder. Degrees become the metres of `anchor`, if one is given."""
+    source = str(path)
     try:
-        if Path(path).is_dir() or (content := Path(path).read_bytes()).startswith(b"PK\x03\x04"):
-            return _from_features(_imdf_parts(Path(path)), str(path), anchor)
-        text = _text(content)
-        if text.lstrip().startswith("{"):
-            return _from_features([content], str(path), anchor)
-        data = tomllib.loads(text)
+        if Path(path).is_dir() or (content := _content(Path(path))).startswith(ZIP):
+            return _from_features(_imdf_parts(Path(path)), source, anchor)
     except OSError as error:
         raise RoomprintError(f"Cannot read {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise RoomprintError(f"{path} is a damaged archive ({error}). Get it again.") from error
-    except (ValueError, RecursionError) as error:
-        raise RoomprintError(
-            f'{path} is not TOML in UTF-8: {error}. A layout looks like: doors = [["hall", "kitchen"]]'
-        ) from error
-    if not data:
-        log.warning("%s is empty, so there are no doors, outlines or plans.", path)
-    return Layout.from_dict(data, str(path))
+    if content[:1000].decode(json.detect_encoding(content), "replace").lstrip().startswith("{"):
+        return _from_features([content], source, anchor)
+    return _from_toml(content, source)
 
 
-def _text(content: bytes) -> str:
-    return unicodedata.normalize("NFC", content.decode(json.detect_encoding(content)))  # as in scans
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(LARGEST_GEOJSON + 1)
+    if len(content) > LARGEST_GEOJSON and not content.startswith(ZIP):
+        raise RoomprintError(f"{path} is over {LARGEST_GEOJSON >> 20} MB, too large for a layout. {_FEWER}")
+    return content
 
 
 def _imdf_parts(path: Path) -> list[bytes]:
     def wanted(name: str) -> bool:
         return PurePath(name).stem.lower() in IMDF_PARTS and name.lower().endswith("json")
 
-    if path.is_dir():
-        parts = [file.read_bytes() for file in sorted(path.iterdir()) if wanted(file.name)]
-    else:
-        with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if wanted(member.filename)]
-            if sum(member.file_size for member in members) > LARGEST_ARCHIVE:
-                raise RoomprintError(f"{path} unpacks to over {LARGEST_ARCHIVE >> 20} MB. Export fewer levels.")
-            if any(member.flag_bits & 1 for member in members):
-                raise RoomprintError(f"{path} needs a password. Unpack it, and give the folder.")
-            parts = list(map(archive.read, members))
-    if not parts:
+    if not (parts := members(str(path), path, wanted, LARGEST_GEOJSON, _FEWER)):
         raise RoomprintError(f"{path} is not IMDF: it has no unit.geojson. Give a TOML, GeoJSON or IMDF layout.")
-    return parts
+    return list(parts.values())
+
+
+def _count_values(parts: list[bytes], most: int, source: str) -> None:
+    if sum(part.count(mark) for part in parts for mark in b",[{") > most:
+        raise RoomprintError(f"{source} has over {most:,} values, too many for a layout. {_FEWER}")
+
+
+def _from_toml(content: bytes, source: str) -> Layout:
+    if len(content) > LARGEST_TOML:
+        raise RoomprintError(f"{source} is over {LARGEST_TOML >> 20} MB, too large for a layout in TOML. {_FEWER}")
+    _count_values([content], MOST_TOML_VALUES, source)
+    try:
+        text = unicodedata.normalize("NFC", content.decode(json.detect_encoding(content)))  # as in scans
+        _check_keys(_TOML_TEXTS.sub("t", text))
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RoomprintError(
+            f'{source} is not a layout in TOML and UTF-8: {error}. A layout looks like: doors = [["hall", "kitchen"]]'
+        ) from error
+    if not data:
+        log.warning("%s is empty, so there are no doors, outlines or plans.", source)
+    return Layout.from_dict(data, source)
+
+
+def _check_keys(bare: str) -> None:
+    """Of TOML without its texts and comments."""
+    if re.search(r"\.[\w \t-]*+\.", bare):
+        raise ValueError("a key or a number has several dots")
+    headings = sum(1 for _ in re.finditer(r"(?m)^[ \t]*+\[[^,\n]*\][ \t\rt]*+$", bare))
+    if bare.count("=") + headings > MOST_TOML_KEYS:
+        raise ValueError(f"it has over {MOST_TOML_KEYS:,} keys")
 
 
 def _from_features(parts: list[bytes], source: str, anchor: Anchor | None) -> Layout:
@@ -74,9 +98,9 @@ def _from_features(parts: list[bytes], source: str, anchor: Anchor | None) -> La
 
     from roomprint.formats.geojson import layout_of
 
+    _count_values(parts, MOST_GEOJSON_VALUES, source)
     try:
-        # Twice, since JSON may spell an accent as an escape.
-        documents = [json.loads(_text(json.dumps(json.loads(part), ensure_ascii=False).encode())) for part in parts]
+        documents = list(map(json.loads, parts))
         if not all("type" in document for document in documents):
             return Layout.from_dict(documents[0], source)  # as the server's API gives it
         return layout_of(documents, source, anchor)

@@ -1,34 +1,47 @@
-"""Finding the scans in JSON of any shape.
+"""Where the scans lie in JSON, and what the keys on the way to them mean.
 
-One rule: a scan is whatever holds a collection of emitters with their levels, and its labels are the plain values
-beside that collection and on the way down to it.
+A scan is an object with a collection of readings. Its labels are the values beside that collection, and those of the
+objects around it. A key on the way is a label only if it is evidently a room, or if the option `path` says what it is.
 """
 
 import re
-from collections.abc import Mapping
-from functools import lru_cache
-from itertools import takewhile
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from roomprint.core.errors import RoomprintError
-from roomprint.formats.find import SENSOR_KINDS, is_fingerprint
+from roomprint.formats import heard
+from roomprint.formats.find import is_fingerprint
+from roomprint.formats.heard import Pairs, is_plain
 from roomprint.formats.names import is_mac, meanings, names_emitter, other_quantities, plain, words
+from roomprint.formats.options import advice
+from roomprint.formats.table import listed
 
 Record = Mapping[Any, Any]
-Pairs = list[tuple[Any, Any]]  # emitters and their levels
+Way = tuple[str, ...]  # the keys from the top of a document; lists have none
 
-READINGS = ("readings", "signals", "scan", "rssi", "fingerprint", "emitters", "networks", "aps", *SENSOR_KINDS)
 SHARED = ("room", "device", "session", "x", "y", "latitude", "longitude", "floor", "building")
 DEEPEST = 20
-_BLUETOOTH = re.compile(r"(^|_)(bles?|bt)(_|$)|bluetooth|^i?_?beacons$")
-_RADIO = re.compile(rf"{_BLUETOOTH.pattern}|wi_?fi|wlan|network(?!ing)|access_?point|readings|signals|rss|^aps$")
-_LABELS = re.compile(r"pos|loc|coord|point|gps|geo|place|truth|label|meta|where|^xy$")
-_ROOMS = re.compile(r"room|location|place|zone")
-_LAST_RESORTS = {
-    "emitter": ("(bssid|mac|addr).*|.*(bssid|mac|address)", "e?ssid", "name", "uuid", "id"),
-    "rssi": ("rssi?(value|level|dbm)|signal(dbm|value)|power",),
+_POSITIONS = {"pose", "position", "pos", "xy"}  # where a pair of numbers is x and y
+_LABELS = {
+    *_POSITIONS,
+    "location",
+    "loc",
+    "coordinates",
+    "coords",
+    "point",
+    "gps",
+    "truth",
+    "labels",
+    "meta",
+    "metadata",
 }
-_LEVEL = re.compile(r"\s*[-\u2212](1[5-9]|[2-9]\d|1[0-2]\d)(\.\d+)? ?(dbm?)?\s*", re.I)
+_ROOMS = ("rooms", "locations", "places", "zones")
+_ROOM = re.compile(
+    r"(.*[\W_])?(den|hall|hallway|kitchen|office|study|lounge|lobby|corridor|garage|attic|loft|pantry|basement|cellar"
+    r"|toilet|porch|stairs|ward|lab|closet)([\W_]?\d{1,3})?|.+room|.*room([\W_]?[a-z]?\d[\w.]*|[\W_][a-z])",
+    re.I,
+)
+_DATE = re.compile(r"\d\d[-/.]\d\d?[-/.]\d\d|\d{8}")
 
 
 class Found(NamedTuple):
@@ -36,22 +49,98 @@ class Found(NamedTuple):
 
     labels: Record
     readings: list[tuple[Any, Any, str | None]] | None
+    way: Way
+    is_named: bool = False  # whether the label `name` is of its place, and not of the whole file
 
 
-def scans_in(record: Any, is_document: bool = False) -> list[Found]:
+def scans_in(record: Any, way: Way = (), is_document: bool = False) -> list[Found]:
     """A record in which there is none is a row."""
-    if isinstance(record, Mapping) and all(map(_is_plain, record.values())):
-        return [Found(record, None)]
-    if found := _search(dict(record) if isinstance(record, Mapping) else record, "", 0, named=not is_document):
+    if isinstance(record, Mapping) and all(map(is_plain, record.values())):
+        return [Found(record, None, way)]
+    if isinstance(record, Mapping):
+        record = {
+            key: value for key, value in record.items() if not (is_document and key == "name" and is_plain(value))
+        }
+    if found := _search(record, way, 0):
         return found
     if isinstance(record, Mapping):
-        return [Found(_labels(record), None)]
+        return [Found(_labels(record), None, way)]
     raise RoomprintError(f"Expected an object with a scan or a reading, not {record!r:.40}.")
+
+
+def _search(node: Any, way: Way, depth: int) -> list[Found]:
+    if depth > DEEPEST or is_plain(node):
+        return []
+    if isinstance(node, list):
+        return _in_list(node, way, depth)
+    record = {str(key): value for key, value in node.items()}
+    if is_fingerprint(record):
+        return [Found(record, None, way)]
+    if all(map(is_plain, record.values())):
+        return [Found(record, None, way)] if _is_row(record) else []
+    if all(value is None or not is_plain(value) for value in record.values()) and (pairs := heard.collection(record)):
+        return [Found({}, _readings({"": pairs}), way)]
+    return _in_object(record, way, depth)
+
+
+def _in_list(items: list[Any], way: Way, depth: int) -> list[Found]:
+    if pairs := heard.collection(items):
+        return [Found({}, _readings({"": pairs}), way)]
+    scans = []
+    for item in items:
+        found = _search(item, way, depth + 1)
+        scans += [Found(item, None, way)] if not found and isinstance(item, dict) and _levels(item) else found
+    return scans
+
+
+def _in_object(record: dict[str, Any], way: Way, depth: int) -> list[Found]:
+    held = heard.collections(record)
+    named = {key: pairs for key, pairs in held.items() if heard.names_readings(key)}
+    addressed = {key: pairs for key, pairs in held.items() if pairs and all(is_mac(str(name)) for name, _ in pairs)}
+    if not named and (_is_row(record) or (held and not addressed and _levels(record))):
+        return [Found(_labels(record), None, way)]
+
+    inner = {key: _search(value, (*way, key), depth + 1) for key, value in record.items() if key not in held}
+    if any(len(found) > 1 or (found and isinstance(record[key], list)) for key, found in inner.items()):
+        held = {key: pairs for key, pairs in addressed.items() if key not in named}  # the rest describes the site
+    elif named:
+        labels = _labels({key: value for key, value in record.items() if key not in held})
+        return [Found(labels, _readings(addressed | named), way, is_named=bool(way))]
+    elif addressed:
+        held = addressed
+
+    inner |= {key: [Found({}, _readings({key: pairs}), (*way, key))] for key, pairs in held.items()}
+    scans = [scan for key in record for scan in inner.get(key, ())]
+    labels = _labels({key: value for key, value in record.items() if not inner.get(key)})
+    is_one_scan = len(scans) == 1 and bool(held)
+    is_named = "name" in labels and (bool(way) or not is_one_scan)
+    around = labels if is_one_scan else shared_labels(labels) | ({"name": labels["name"]} if is_named else {})
+    return [scan._replace(labels=under(around, scan.labels), is_named=scan.is_named or is_named) for scan in scans]
+
+
+def _is_row(record: Record) -> bool:
+    """One reading, or a scan with its readings among its own values."""
+    if "rssi" in meanings(record):
+        return heard.pair(record) is not None
+    levels = _levels(record)
+    return len(levels) > 1 or any(map(names_emitter, levels))
+
+
+def _levels(record: Record) -> set[str]:
+    """The keys of its own values that are readings."""
+    plain_values = {str(key): value for key, value in record.items() if is_plain(value)}
+    keys = {key for key, value in plain_values.items() if heard.is_level(value) or names_emitter(key)}
+    return keys - other_quantities(keys) - set(meanings(plain_values).values())
+
+
+def _readings(held: Mapping[str, Pairs]) -> list[tuple[Any, Any, str | None]]:
+    kinds = {key: heard.kind_of(key) for key in held}
+    return [(name, level, kinds[key]) for key, pairs in held.items() for name, level in pairs]
 
 
 def shared_labels(record: Record) -> dict[str, Any]:
     """What holds for all the scans within a record."""
-    labels = {str(key): value for key, value in _labels(record).items() if _is_plain(value)}
+    labels = {str(key): value for key, value in _labels(record).items() if is_plain(value)}
     return {name: labels[title] for name, title in meanings(labels).items() if name in SHARED}
 
 
@@ -63,205 +152,78 @@ def under(outer: Record, labels: Record) -> Record:
     return {name: value for name, value in outer.items() if name not in own} | dict(labels)
 
 
-def _search(node: Any, title: str, depth: int, named: bool = True) -> list[Found]:
-    if depth > DEEPEST or _is_plain(node):
-        return []
-    if isinstance(node, list):
-        if pairs := _pairs(node):
-            return [Found({}, _readings({title: pairs}))]
-        searched = ((item, _search(item, title, depth + 1)) for item in node)
-        return [scan for item, found in searched for scan in found or [Found(item, None)] * _has_levels(item, 1)]
-    inside = {key: value for key, value in node.items() if not _is_plain(value)}
-    if is_fingerprint(node) or not inside:
-        return [Found(node, None)] if inside or _is_row(node) else []
-    if not any(map(_is_value, node.values())) and (pairs := _pairs(node)):
-        return [Found({}, _readings({title: pairs}))]
-    held = _side_by_side(inside) or {
-        key: pairs for key, value in inside.items() if (pairs := _held(str(key), value)) is not None
-    }
-    name = node.get("name") if named and "name" not in inside else None
-    addressed = {key: pairs for key, pairs in held.items() if pairs and all(is_mac(str(name)) for name, _ in pairs)}
-    titled = {key: pairs for key, pairs in held.items() if _names_readings(key)}
-    if not titled and (_is_row(node) or (held and not addressed and _has_levels(node, 1))):
-        return [Found(_labels(node), None)]
-    parts = {key: _search(value, str(key), depth + 1) for key, value in inside.items() if key not in held}
-    if any(len(found) > 1 or (found and isinstance(inside[key], list)) for key, found in parts.items()):
-        held = {key: pairs for key, pairs in addressed.items() if key not in titled}  # the rest describes the site
-    elif _is_one_scan(held, titled, title):
-        held = addressed | titled if titled else held
-        labels = _labels({key: value for key, value in node.items() if key not in held})
-        return [_in_room(Found(labels, _readings(held)), name if depth else None)]
-    parts |= {key: [Found({}, _readings({key: pairs}))] for key, pairs in held.items()}
-    return _within(node, {key: parts[key] for key in inside if parts.get(key)}, title, depth, name)
-
-
-def _is_one_scan(held: Mapping[Any, Pairs], titled: Mapping[Any, Pairs], title: str) -> bool:
-    """Rather than a scan under each of several names, which would hear the same emitters."""
-    if not titled:
-        return len(held) == 1 and not _ROOMS.search(plain(title))
-    heard = [str(name) for pairs in held.values() for name in dict.fromkeys(str(name) for name, _ in pairs)]
-    return len(heard) == len(set(heard)) or any(plain(str(key)) in READINGS for key in held)
-
-
-def _within(node: Record, parts: Mapping[Any, list[Found]], title: str, depth: int, name: Any) -> list[Found]:
-    """The scans inside an object that is none itself. Its keys may be fields, rooms, or the ids of single scans."""
-    shared, of_rooms = shared_labels(node), _ROOMS.search(plain(title))
-    are_fields = not of_rooms and (len(parts) == 1 or all(map(_names_readings, parts)))
-    are_ids = not are_fields and all(len(found) == 1 and not _lists_scans(node[key]) for key, found in parts.items())
-    scans = []
-    for key, found in parts.items():
-        is_number = are_ids and re.search(r"\d", str(key)) and not (of_rooms or _ROOMS.search(plain(str(key))))
-        outer = shared or ({"scan": key} if are_ids and depth < 2 else {})
-        room = name if are_fields or is_number else key
-        scans += [
-            _in_room(scan._replace(labels=under(outer, scan.labels)), room, "room" in plain(title)) for scan in found
-        ]
-    return scans
-
-
-def _lists_scans(value: Any) -> bool:
-    return isinstance(value, list) and not _pairs(value)
-
-
-def _in_room(scan: Found, name: Any, surely: bool = False) -> Found:
-    """A name is the room of a scan that is nowhere yet. That of one with a position may be the point's."""
-    if name is None or ({"room"} if surely else {"room", "x", "latitude"}) & meanings(map(str, scan.labels)).keys():
-        return scan
-    return scan._replace(labels={key: value for key, value in scan.labels.items() if key != "name"} | {"room": name})
-
-
 def _labels(record: Record, depth: int = 0) -> dict[Any, Any]:
     """Its values, with those inside a pose, a location or the like brought up beside them."""
     labels = dict(record)
     for key, value in record.items():
-        if isinstance(value, Mapping) and depth < DEEPEST and _LABELS.search(plain(str(key))):
-            inner = {str(title): cell for title, cell in _labels(value, depth + 1).items() if _is_plain(cell)}
-            found = {name: inner[title] for name, title in meanings(inner).items() if name in (*SHARED, "time")}
-            if "name" in inner and _ROOMS.search(plain(str(key))):
-                found.setdefault("room", inner["name"])
-        elif isinstance(value, list) and len(value) in (2, 3) and _LABELS.search(plain(str(key))):
-            found = dict(zip("xy", value, strict=False)) if all(type(cell) in (int, float) for cell in value) else {}
-        else:
+        if is_plain(value) or not (holder := _LABELS.intersection(words(str(key)))):
             continue
+        found: dict[str, Any] = {}
+        if isinstance(value, dict) and depth < DEEPEST:
+            inner = {str(title): cell for title, cell in _labels(value, depth + 1).items() if is_plain(cell)}
+            found = {name: inner[title] for name, title in meanings(inner).items() if name in (*SHARED, "time")}
+            if "name" in inner and "location" in holder:
+                found.setdefault("room", inner["name"])
+        elif len(value) in (2, 3) and all(type(cell) in (int, float) for cell in value):
+            # Others may be degrees, in either order, and so become columns that the user can name.
+            titles = "xy" if holder <= _POSITIONS else (f"{key}.0", f"{key}.1")
+            found = dict(zip(titles, value, strict=False))
         if found:
             del labels[key]
             labels = dict(under(found, labels))
     return labels
 
 
-def _held(key: str, value: Any) -> Pairs | None:
-    """The readings under a key. Under one of READINGS they need not look like dBm."""
-    if plain(key) in READINGS and isinstance(value, dict) and all(map(_is_plain, value.values())):
-        return list(value.items())
-    if plain(key) in READINGS and isinstance(value, list) and all(pairs := [_pair(item) for item in value]):
-        return cast(Pairs, pairs)
-    if not value:
-        return [] if _names_readings(key) else None
-    return None if other_quantities([key]) else _pairs(value)
+def along(scans: list[Found], path: Way, say: Callable[[str], object]) -> list[Found]:
+    """The scans that lie on the path, labelled by the keys on their way. Past its end, the keys must be evident."""
+    steps = list(path)
+    for depth in range(max(len(path), max(len(scan.way) for scan in scans))):
+        if depth == len(steps):
+            steps.append(_evident_step([scan for scan in scans if len(scan.way) > depth], steps, say))
+        step = steps[depth]
+        if depth < len(path):
+            is_wild = step == "*" or step.startswith("{")
+            scans = [scan for scan in scans if len(scan.way) > depth and (is_wild or scan.way[depth] == step)]
+        if step.startswith("{"):
+            scans = [_labelled(scan, step.strip("{}"), depth) for scan in scans]
+    return scans
 
 
-def _pairs(node: Any) -> Pairs | None:
-    """The emitters and levels of a list or an object that holds nothing else."""
-    pairs: Pairs
-    if isinstance(node, list):
-        pairs = cast(Pairs, list(takewhile(bool, map(_pair, node))))
-        if not node or len(pairs) < len(node) or _are_rows(node, pairs):
-            return None
-    else:
-        pairs = [(name, level) for name, value in node.items() for level in _levels(name, value)]
-        if meanings(map(str, node)).keys() - {"emitter"} or not all(_is_plain(level) for _, level in pairs):
-            return None
-    return pairs if 2 * sum(_is_level(level) or is_mac(str(name)) for name, level in pairs) > len(pairs) else None
+def _labelled(scan: Found, label: str, depth: int) -> Found:
+    if len(scan.way) <= depth:
+        return scan
+    return scan._replace(labels=under({label: scan.way[depth]}, scan.labels))
 
 
-def _levels(name: Any, value: Any) -> list[Any]:
-    """Of one emitter: a level, several, or an object with one."""
-    if isinstance(value, list) and value and all(map(_is_level, value)):
-        return [value] if other_quantities([str(name)]) or _LABELS.search(plain(str(name))) else value
-    if isinstance(value, dict) and "rssi" in (titles := _reading_titles(tuple(value))):
-        is_other = "emitter" in titles and not is_mac(str(name)) and value[titles["emitter"]] != name
-        return [value if is_other or titles.keys() & set(SHARED) else value[titles["rssi"]]]
-    return [value]
+def _evident_step(scans: Sequence[Found], steps: Sequence[str], say: Callable[[str], object]) -> str:
+    """What the next keys on the way are: rooms, `*` for no label, or the one key that all scans lie under."""
+    depth = len(steps)
+    keys = list(dict.fromkeys(scan.way[depth] for scan in scans))
+    unlabelled = keys[0] if len(keys) == 1 and "/" not in keys[0] and not keys[0].startswith("{") else "*"
+    holder = plain(steps[-1]) if steps else ""
+
+    def option(step: str) -> str:
+        return advice("path", "/".join([*steps, step]))
+
+    labels = {"room"} if holder == "rooms" else {"room", "x", "latitude"}
+    if not keys or "{room}" in steps or all(_has(scan, labels) for scan in scans):
+        return unlabelled
+    are_fields = all(heard.names_readings(key) or plain(key) in (*_ROOMS, "scans") for key in keys)
+    count_scans = len(keys) == len(scans) and all(re.search(r"\d", key) for key in keys)
+    if holder in _ROOMS or (len(keys) > 1 and not are_fields and any(map(_ROOM.fullmatch, keys))):
+        say(f"Took the keys that the scans lie under as rooms. To leave them out, give {option('*')}.")
+        return "{room}"
+    if len(keys) == 1 or are_fields:
+        return unlabelled
+    if count_scans or all(map(_DATE.search, keys)):
+        say(f"Left out the keys that the scans lie under. If they are rooms, give {option('{room}')}.")
+        return "*"
+    raise RoomprintError(
+        f"The scans lie under the keys {listed(keys, 4)}, which could be anything. Say what they are: "
+        f"{option('{room}')} for rooms, {option('{device}')} for devices or people, or {option('*')} to leave them out."
+    )
 
 
-def _pair(item: Any) -> tuple[Any, Any] | None:
-    """From an object, or a list like [ssid, mac, "-61"]."""
-    if isinstance(item, dict):
-        titles = _reading_titles(tuple(item))
-        if "emitter" in titles and "rssi" in titles and _is_plain(item[titles["rssi"]]):
-            return item[titles["emitter"]], item[titles["rssi"]]
-    elif isinstance(item, list | tuple) and all(map(_is_plain, item)):
-        texts = [cell for cell in item if isinstance(cell, str) and not _is_level(cell)]
-        levels = [cell for cell in item if _is_level(cell)] or [cell for cell in item if type(cell) in (int, float)]
-        if texts and levels:
-            return next(filter(is_mac, texts), texts[0]), levels[0]
-    return None
-
-
-@lru_cache(maxsize=256)
-def _reading_titles(keys: tuple[Any, ...]) -> dict[str, Any]:
-    titles = {plain(key): key for key in keys if isinstance(key, str)}
-    found = meanings(titles.values())
-    if "emitter" not in found:  # then "level" would be a floor
-        found = meanings(titles.values(), taken=["emitter"])
-    for meaning, patterns in _LAST_RESORTS.items():
-        alike = (key for pattern in patterns for name, key in titles.items() if re.fullmatch(pattern, name))
-        if meaning not in found and (key := next(alike, None)):
-            found[meaning] = key
-    return found
-
-
-def _are_rows(items: list[Any], pairs: Pairs) -> bool:
-    """Readings that say by themselves which scan they belong to."""
-    titles = _reading_titles(tuple(items[0])) if isinstance(items[0], dict) else {}
-    repeats = len(pairs) > len({str(name) for name, _ in pairs})
-    return bool({"scan", "room", "x"} & titles.keys()) or ("time" in titles and repeats)
-
-
-def _side_by_side(inside: Record) -> dict[Any, Pairs]:
-    """From a list of emitters beside a list of levels."""
-    lists = {str(key): key for key, value in inside.items() if isinstance(value, list) and all(map(_is_plain, value))}
-    lists |= {plain(title).removesuffix("s"): key for title, key in lists.items()}
-    titles = _reading_titles(tuple(lists)) if lists else {}
-    if "emitter" not in titles or "rssi" not in titles:
-        return {}
-    names, levels = lists[titles["emitter"]], lists[titles["rssi"]]
-    if len(inside[names]) != len(inside[levels]):
-        raise RoomprintError(f"The lists {names!r:.40} and {levels!r:.40} differ in length. Give each emitter a level.")
-    return {names: [], levels: [], "readings": list(zip(inside[names], inside[levels], strict=True))}
-
-
-def _readings(held: Mapping[Any, Pairs]) -> list[tuple[Any, Any, str | None]]:
-    kinds = {key: "bluetooth" if _BLUETOOTH.search("_".join(words(str(key)))) else None for key in held}
-    return [(name, level, kinds[key]) for key, pairs in held.items() for name, level in pairs]
-
-
-def _names_readings(key: Any) -> bool:
-    return plain(str(key)) in READINGS or bool(_RADIO.search("_".join(words(str(key)))))
-
-
-def _is_row(record: Record) -> bool:
-    """One reading, or a scan with its readings among its own values."""
-    return _pair(dict(record)) is not None if "rssi" in meanings(map(str, record)) else _has_levels(record, 2)
-
-
-def _has_levels(record: Any, least: int) -> bool:
-    if not isinstance(record, dict):
-        return False
-    titles = {
-        str(key) for key, value in record.items() if _is_level(value) or (_is_plain(value) and names_emitter(str(key)))
-    }
-    titles -= other_quantities(titles) | set(meanings(map(str, record)).values())
-    return len(titles) >= least or any(map(names_emitter, titles))
-
-
-def _is_plain(value: Any) -> bool:
-    return not isinstance(value, dict | list)
-
-
-def _is_value(value: Any) -> bool:
-    return value is not None and _is_plain(value)
-
-
-def _is_level(value: Any) -> bool:
-    return _is_plain(value) and _LEVEL.fullmatch(str(value)) is not None
+def _has(scan: Found, labels: set[str]) -> bool:
+    is_named = scan.is_named and "name" in scan.labels
+    return is_named or is_fingerprint(scan.labels) or bool(labels & meanings(map(str, scan.labels)).keys())

@@ -13,7 +13,7 @@ import polars as pl
 from roomprint.core.errors import RoomprintError
 from roomprint.formats.find import fingerprint, is_fingerprint
 from roomprint.formats.names import SYNONYMS, meanings, names_emitter, plain
-from roomprint.formats.nesting import Found, Record, scans_in, shared_labels, under
+from roomprint.formats.nesting import Found, Record, Way, along, scans_in, shared_labels, under
 from roomprint.formats.options import Options
 from roomprint.formats.scanners import MAC, json_documents, to_dbm
 from roomprint.formats.table import ROW, Table, block_rows, encodable, listed, titled
@@ -27,21 +27,22 @@ WHEREAMI_KEY = re.compile(rf"(?s).* ({MAC}|)")
 def json_table(file: TextFile, options: Options) -> Table:
     if re.match(r"\s*(\{[^\n]*(\}[ \t]*\n\s*[^\s,]|\n\{)|\[[^\n]*\]\s*\n\[.*\]\s*(\n|$))", file.head):
         return record_table(file.name, lambda: _lines(file), options, "line")
-    documents = _documents(file)
-    content, shared = documents[0], {}
+    documents = documents_of(file)
+    content = documents[0]
     if len(documents) > 1 or (isinstance(content, list) and content and isinstance(content[0], list)):
         content = documents
     elif isinstance(content, dict):
-        wrapped = next((content[key] for key in ("data", "scans") if isinstance(content.get(key), list)), None)
-        if wrapped is None or not all(isinstance(item, dict) for item in wrapped):
-            return record_table(file.name, lambda: [(1, documents[0])], options, is_document=True)
-        content, shared = wrapped, shared_labels(content)
+        for key in ("data", "scans"):
+            if isinstance(wrapped := content.get(key), list) and all(isinstance(item, dict) for item in wrapped):
+                shared = shared_labels(content)
+                return record_table(file.name, lambda: enumerate(wrapped, 1), options, shared=shared, way=(key,))
+        return record_table(file.name, lambda: [(1, content)], options, is_document=True)
     elif not isinstance(content, list):
         content = documents
-    return record_table(file.name, lambda: enumerate(content, 1), options, shared=shared)
+    return record_table(file.name, lambda: enumerate(content, 1), options)
 
 
-def _documents(file: TextFile) -> list[Any]:
+def documents_of(file: TextFile) -> list[Any]:
     """One, unless several were appended to the file."""
     text = ""
     for block in file.blocks():
@@ -78,17 +79,22 @@ def record_table(
     options: Options,
     row_word: str = "record",
     shared: Record | None = None,
+    way: Way = (),
     is_document: bool = False,
 ) -> Table:
-    """`shared` labels hold for every record."""
+    """`shared` labels hold for every record, and `way` leads to them."""
     nested = False  # then a record without readings is a scan that heard nothing
+    ways: dict[str, None] = {}  # to the first scan of each record
 
     def rows() -> Iterator[tuple[int, Record]]:
         nonlocal nested
         scans = count()
         for number, record in records():
             try:
-                for found in scans_in(record, is_document):
+                everywhere = scans_in(record, way, is_document)
+                ways.setdefault("/".join(everywhere[0].way))
+                for found in along(everywhere, options.path, table.say):
+                    table.names_rooms |= found.is_named
                     nested |= found.readings is not None
                     for row in _rows(table, found, next(scans), nested, options):
                         yield number, under(shared or {}, row)
@@ -113,19 +119,25 @@ def record_table(
 
     table = Table(name, (), blocks, row_word)
     keys = dict.fromkeys(key for _, row in rows() for key in row)
+    if options.path and not keys:
+        found = f"They lie under {listed(list(ways), 3)}." if any(ways) else "They lie under no key, so leave it out."
+        raise table.error(f"No scan lies on the path {'/'.join(options.path)!r}. {found}")
     table.titles = titled(name, list(map(str, keys)))
     titles = dict(zip(keys, table.titles, strict=True))
     return table
 
 
 def reading_rows(labels: Record, readings: Iterable[tuple[Any, Any, str | None]]) -> list[Record]:
-    """One scan in long form, from each reading's emitter, level and kind."""
-    rows: list[Record] = [{**labels, "emitter": name, "rssi": level, "kind": kind} for name, level, kind in readings]
+    """One scan in long form, from each reading's emitter, level (or fields, with a range) and kind."""
+    rows: list[Record] = [
+        {**labels, "emitter": name, "kind": kind} | (level if isinstance(level, dict) else {"rssi": level})
+        for name, level, kind in readings
+    ]
     return rows or [{**labels, "emitter": None, "rssi": None}]
 
 
 def _rows(table: Table, item: Found, scan: int, nested: bool, options: Options) -> list[Record]:
-    record, readings = item
+    record, readings = item.labels, item.readings
     if readings is None and is_fingerprint(record):
         return _fingerprint_rows(table, record, scan)
     if readings is None and _is_whereami(record) and (record or table.name.endswith(".txt")):
