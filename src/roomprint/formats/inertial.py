@@ -78,7 +78,7 @@ def read_inertial(source: Any, **options: Any) -> Inertial:
     parsed = Options.parse(options)
     frames = []
     for one in expand([source]):
-        with open_table(one, parsed) as table:
+        with open_table(one, parsed, inertial=True) as table:
             frames.append(_samples(table, parsed))
         tell([table])
     samples = pl.concat(frames).sort("time", maintain_order=True)

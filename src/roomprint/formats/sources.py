@@ -1,6 +1,5 @@
 """Recognising a source, and opening it as a table."""
 
-import io
 import os
 import re
 import shutil
@@ -16,16 +15,17 @@ import polars as pl
 
 from roomprint.core import modelfile
 from roomprint.core.errors import RoomprintError
-from roomprint.formats import apps, scanners
+from roomprint.formats import logs
+from roomprint.formats.archives import ZIP
 from roomprint.formats.delimited import delimited_table
+from roomprint.formats.logs import sensor_logger
 from roomprint.formats.options import Options
 from roomprint.formats.published import published_table, signal_file
-from roomprint.formats.records import json_table, reading_rows, record_table
+from roomprint.formats.records import json_table, record_table
 from roomprint.formats.table import (
     HEADER_WITHIN,
     Table,
     block_rows,
-    encodable,
     find_header,
     frame_table,
     listed,
@@ -36,7 +36,6 @@ from roomprint.formats.table import (
 from roomprint.formats.text import TextFile
 
 LARGEST_WORKBOOK = 2 << 30  # bytes, unpacked
-LARGEST_SCANS = 256 << 20
 
 
 def expand(sources: Iterable[Any]) -> tuple[Any, ...]:
@@ -57,6 +56,8 @@ def expand(sources: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def _folder(folder: Path) -> list[Path]:
+    if sensor_logger.is_export(folder):
+        return [folder]
     files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
     if sets := sorted(set(filter(None, map(signal_file, files)))):
         if len({path.name[:2] for path in sets}) > 1:
@@ -65,11 +66,12 @@ def _folder(folder: Path) -> list[Path]:
     # whereami keeps a file for each room, beside its model and the scan to be located.
     if rooms := [path for path in files if path.suffix == ".txt" and path.name != "current.loc.txt"]:
         return [path for path in rooms if path.stat().st_size] or rooms
-    raise RoomprintError(f"{folder} is a folder, but not whereami's or a published benchmark's. Name its files.")
+    raise RoomprintError(f"{folder} is a folder, but not whereami's, Sensor Logger's or a benchmark's. Name its files.")
 
 
 @contextmanager
-def open_table(source: Any, options: Options) -> Iterator[Table]:
+def open_table(source: Any, options: Options, inertial: bool = False) -> Iterator[Table]:
+    """Of an app's log, the scans or else the inertial samples."""
     if not isinstance(source, str | os.PathLike):
         yield _in_memory(source, options)
         return
@@ -77,12 +79,12 @@ def open_table(source: Any, options: Options) -> Iterator[Table]:
     name = "Standard input" if str(source) == "-" else str(source)
     with ExitStack() as stack:
         try:
-            if str(source) == "-" or not source.is_file():  # a pipe can be read only once
+            if str(source) == "-" or not (source.is_file() or source.is_dir()):  # a pipe can be read only once
                 stream = sys.stdin.buffer if str(source) == "-" else stack.enter_context(source.open("rb"))
                 source = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
                 with source.open("wb") as copy:
                     shutil.copyfileobj(stream, copy)
-            table = _file(name, source, options)
+            table = _file(name, source, options, inertial)
         except OSError as error:
             raise RoomprintError(f"Cannot read {name}: {error.strerror or error}.") from error
         yield table
@@ -128,65 +130,29 @@ def is_model(path: Path) -> bool:
         return False
 
 
-def _file(name: str, path: Path, options: Options) -> Table:
+def _file(name: str, path: Path, options: Options, inertial: bool) -> Table:
+    if sensor_logger.is_export(path):
+        return logs.recorded_table(name, lambda _: sensor_logger.from_files(name, path), inertial)
     with path.open("rb") as raw:
         magic = raw.read(4)
     if magic == b"PAR1":
         return _parquet(name, path)
     if is_model(path):
         raise RoomprintError(f"{name} is a model, not a table of scans. See --help for the order of the arguments.")
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if magic in (ZIP, b"\xd0\xcf\x11\xe0"):
         return _workbook(name, path, options)
     if signal_file(path):
         return published_table(path, options)
     file = TextFile(name, path, options.encoding)
     if not file.head.strip():
         raise RoomprintError(f"{name} is empty. Export or save it again.")
-    start = _as_printed(file.head[:20_000])
-    if tool := scanners.recognise(start):
-        return _logged(file, lambda lines, say: _saved_scans(lines, tool, say))
-    if reader := apps.recognise(start):
-        return _logged(file, reader)
+    if table := logs.log_table(file, inertial):
+        return table
     if re.match(r'\s*(\{|\[\s*[]{["\d-]|.*\n[\s\[]*\{\s*")', file.head):
         return json_table(file, options)
     if re.search(r"[\x00-\x08]", file.head[:200].partition("\n")[0]):
         raise RoomprintError(f"{name} is in no format that is read. Give CSV, Parquet, Excel, JSON or a saved scan.")
     return delimited_table(file)
-
-
-def _as_printed(text: str) -> str:
-    """Without what a terminal or a web page adds."""
-    return re.sub(r"\x1b\[[\d;]*m|\r", "", text).replace("\xa0", " ")
-
-
-def _logged(file: TextFile, reader: apps.Reader) -> Table:
-    blocks = file.blocks(errors="replace")  # digits matter most, so the console's code page does not
-    lines = (
-        line for block in blocks for line in _as_printed(block.decode(errors="replace")).removesuffix("\n").split("\n")
-    )
-    said: dict[str, None] = {}
-    try:
-        scans = list(reader(lines, said.setdefault))
-    except RoomprintError as error:
-        raise RoomprintError(f"{file.name}: {error}") from error
-    rows = [row for scan, (labels, heard) in enumerate(scans) for row in reading_rows({"scan": scan} | labels, heard)]
-    cells = pl.DataFrame(rows, infer_schema_length=None)
-    if "session" in cells.columns:  # apart from those of other logs
-        cells = cells.with_columns(session=encodable(f"{Path(file.name).stem}:") + cells["session"].cast(pl.String))
-    table = frame_table(file.name, cells)
-    table.assumptions += said
-    return table
-
-
-def _saved_scans(lines: Iterable[str], tool: str, say: apps.Say) -> Iterator[apps.Logged]:
-    text = io.StringIO()
-    for line in lines:
-        if text.write(f"{line}\n") and text.tell() > LARGEST_SCANS:
-            raise RoomprintError(f"That is over {LARGEST_SCANS >> 20} MB of {tool} output. Split the file.")
-    scans = scanners.parse_saved(text.getvalue(), tool)
-    if len(scans) > 1:
-        say(f"Took it as {len(scans):,} runs of {tool}, each a scan.")
-    return (({}, [(bssid, level, None) for bssid, level in scan.items()]) for scan in scans)
 
 
 def _parquet(name: str, path: Path) -> Table:
@@ -227,7 +193,9 @@ def _workbook(name: str, path: Path, options: Options) -> Table:
             for sheet in ([options.sheet] if options.sheet else book.sheet_names)
         }
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        raise RoomprintError(f"{name} is a damaged workbook or some other archive. Unpack or save it again.") from error
+        raise RoomprintError(
+            f"{name} is a damaged workbook or zip, or some other archive. Unpack it, or get it again."
+        ) from error
     headers = {sheet: found for sheet, cells in sheets.items() if (found := find_header(cells[:HEADER_WITHIN].rows()))}
     likely = [sheet for sheet, header in headers.items() if header.familiar > 1] or list(headers)
     if not likely:

@@ -20,6 +20,7 @@ from roomprint.arrays import Ints
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
 from roomprint.core.fix import ANSWERS, Fixes
+from roomprint.core.frames import to_polars
 from roomprint.core.readings import KINDS
 from roomprint.core.scans import DEGREES, Ranges, Scans
 from roomprint.formats.formulas import as_text
@@ -89,7 +90,7 @@ def _frames(table: Scans | Fixes | Iterable[Fixes]) -> Iterator[pl.DataFrame]:
 
 
 def _labels(scans: Scans) -> pl.DataFrame:
-    return _frame({"scan": scans.id} | {name: getattr(scans, name) for name in SCAN_COLUMNS if scans.has(name)})
+    return to_polars({"scan": scans.id} | {name: getattr(scans, name) for name in SCAN_COLUMNS if scans.has(name)})
 
 
 def _wide_frames(scans: Scans) -> Iterator[pl.DataFrame]:
@@ -132,23 +133,10 @@ def _with_ranges(heard: pl.DataFrame, ranges: Ranges, rows: Ints) -> pl.DataFram
     return heard.join(measured, on=["row", "emitter"], how="full", coalesce=True).sort("row", "emitter")
 
 
-def _frame(columns: Mapping[str, NDArray[Any]]) -> pl.DataFrame:
-    return pl.DataFrame([_series(name, values) for name, values in columns.items()])
-
-
 def _rounded(columns: Mapping[str, NDArray[Any]]) -> pl.DataFrame:
-    frame = _frame(columns)
+    frame = to_polars(columns)
     degrees = pl.selectors.ends_with(*DEGREES)
     return frame.with_columns(degrees.round(DEGREE_DECIMALS), (pl.selectors.float() - degrees).round(DECIMALS))
-
-
-def _series(name: str, values: NDArray[Any]) -> pl.Series:
-    if values.dtype.kind in "OU":
-        return pl.Series(name, values.tolist(), pl.String).replace("", None)
-    series = pl.Series(name, values, nan_to_null=True)
-    if name == "time" and series.dtype.is_numeric():
-        return (series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
-    return series.cast(pl.Int64) if name == "floor" else series
 
 
 def _write(frames: Frames, path: str | os.PathLike[str] | None) -> None:
