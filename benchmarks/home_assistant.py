@@ -1,9 +1,11 @@
-"""How soon a walk shows in Home Assistant, and what the integration costs it: `python benchmarks/home_assistant.py`.
+"""roomprint through the real Home Assistant that `.ci/run` installs, with `roomprint serve` and simulated proxies.
 
-Starts `roomprint serve` and the real Home Assistant that `.ci/run` installs, with simulated proxies. No room is taught.
+python benchmarks/home_assistant.py                  # how soon a walk shows, and what the integration costs
+python benchmarks/home_assistant.py SURVEY WALK      # a recorded home, replayed at its own pace
 """
 
 import argparse
+import math
 import random
 import re
 import statistics
@@ -11,59 +13,138 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from runpy import run_path
-from typing import Any
+from typing import Any, NamedTuple
 
+import httpx
+
+import roomprint
+from roomprint import formats
+from roomprint.core.layout import Emitter
 from roomprint.store import Store
 from roomprint.store.access.keys import Keys
 
 Assistant = run_path(str(Path(__file__).parents[1] / "tests/server/home_assistant/driver.py"))["Assistant"]
+ROOMPRINT = [sys.executable, "-m", "roomprint"]
+TAG, SENSOR = "AC:23:3F:A0:00:01", "sensor.replayed_room"
 IRK = "00112233445566778899aabbccddeeff"
 PATIENCE = 20.0  # seconds, after which a walk counts as missed
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("survey", nargs="?", type=Path, help="a scan table with rooms, whose emitters are receivers")
+    parser.add_argument("walk", nargs="?", type=Path, help="the same, with times, of one device")
+    parser.add_argument("--untaught", action="store_true", help="use the survey only to find each receiver's room")
     parser.add_argument("--walks", type=int, default=9, help="between six rooms with a proxy each")
     parser.add_argument("--proxies", type=int, default=20)
     parser.add_argument("--devices", type=int, default=300, help="that every proxy hears once a second")
     parser.add_argument("--enrolled", type=int, default=10, help="of those devices")
     parser.add_argument("--seconds", type=float, default=10, help="for each measure of CPU time")
     options = parser.parse_args()
-    for measure in [walking] * bool(options.walks) + [listening] * bool(options.seconds):
+    if options.survey and not options.walk:
+        parser.error("give a walk to replay after the survey")
+    simulated = [walking] * bool(options.walks) + [listening] * bool(options.seconds)
+    for measure in [replaying] if options.survey else simulated:
         with ExitStack() as stack:
-            measure(*start(stack), options)
+            measure(start(stack), options)
 
 
-def start(stack: ExitStack) -> tuple[Any, Callable[[list[str] | None], None]]:
-    """Home Assistant, and a function that sets up the integration for some devices, or else for those it suggests."""
+class Setup(NamedTuple):
+    assistant: Any
+    url: str
+    key: str
+    data: Path
+
+    def connect(self, **answers: object) -> None:
+        self.assistant.connect(self.url, self.key, **answers)
+
+    def get(self, path: str) -> Any:
+        headers = {"Authorization": f"Bearer {self.key}"}
+        url = f"{self.url}/v1/sites/home/{path}"
+        return httpx.get(url, headers=headers, timeout=600, trust_env=False).raise_for_status().json()
+
+
+def start(stack: ExitStack) -> Setup:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     with Store(folder / "data") as store:
         key = Keys(store.database).add_usual(store.add_site("home").id)["admin_key"]
-    command = [sys.executable, "-m", "roomprint", "serve", "--data", folder / "data", "--port", "0"]
+    command = [*ROOMPRINT, "serve", "--data", folder / "data", "--port", "0"]
     server = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
     stack.callback(server.terminate)
     stack.callback((assistant := Assistant(folder)).stop)
     url = next(found[1] for line in server.stderr if (found := re.search(r"Serving (\S+)", line)))
-
-    def connect(devices: list[str] | None) -> None:
-        form = assistant.answer(assistant.flow("roomprint")["flow_id"], {"url": url, "api_key": key})
-        assistant.answer(form["flow_id"], {"devices": devices} if devices else form["suggested"])
-
-    return assistant, connect
+    return Setup(assistant, url, key, folder / "data")
 
 
-def walking(assistant: Any, connect: Callable[[None], None], options: argparse.Namespace) -> None:
+def replaying(setup: Setup, options: argparse.Namespace) -> None:
+    """The room sensor is read when the next scan is due, so any further delay counts against it."""
+    survey, walk = roomprint.read(options.survey), roomprint.read(options.walk)
+    rooms = loudest_rooms(survey)
+    sources = setup.assistant.build(list(rooms), areas=rooms)
+    if options.untaught:
+        model = roomprint.fit(None, layout=roomprint.Layout(emitters=tuple(map(Emitter, rooms, rooms.values()))))
+    else:
+        model = roomprint.fit(survey)
+        teach(setup, survey, sources)
+    tracker = model.tracker(device="tag")
+    scans = [{receiver: scan[receiver] for receiver in scan if receiver in rooms} for scan in walk.dicts()]
+    answers = {
+        "loudest receiver": [rooms.get(max(scan, key=scan.get, default="")) for scan in scans],
+        "the library, live": [tracker.update(scan, when).room for scan, when in zip(scans, walk.time, strict=True)],
+    }
+
+    setup.assistant.replay(TAG, [(0, 0, scans[0])], SENSOR)  # so that the tag is there to be chosen
+    setup.connect(devices=[TAG.lower()])
+    if not wait(lambda: setup.get("model")["state"] == "ready" and setup.assistant.state(SENSOR), 600):
+        sys.exit("The server made no model.")
+    time.sleep(3)
+    starts = (walk.time - walk.time[0]).tolist()
+    interval = statistics.median(later - earlier for earlier, later in pairwise(starts))
+    ends = [min(start + interval, following) for start, following in pairwise([*starts, math.inf])]
+    answers["Home Assistant's room sensor"] = setup.assistant.replay(
+        TAG, list(zip(starts, ends, scans, strict=True)), SENSOR
+    )
+
+    print(f"{len(walk)} scans of {len(rooms)} receivers, with {changes(walk.room)} changes of room")
+    for name, given in answers.items():
+        wrong = statistics.fmean(room != true for room, true in zip(given, walk.room, strict=True))
+        print(f"{name:30}{wrong:6.1%} wrong{changes(given):5} changes")
+
+
+def loudest_rooms(survey: roomprint.Scans) -> dict[str, str]:
+    """Each receiver is taken to be in the room where it is loudest on average."""
+    levels: dict[str, dict[str, list[float]]] = {}
+    for scan, room in zip(survey.dicts(), survey.room, strict=True):
+        for receiver, level in scan.items():
+            levels.setdefault(receiver, {}).setdefault(room, []).append(level)
+    return {name: max(heard, key=lambda room: statistics.fmean(heard[room])) for name, heard in levels.items()}
+
+
+def teach(setup: Setup, survey: roomprint.Scans, sources: dict[str, str]) -> None:
+    table = setup.data.with_name("survey.csv")
+    formats.write_scans(replace(survey, emitters=tuple(sources[name].lower() for name in survey.emitters)), table)
+    subprocess.run([*ROOMPRINT, "site", "learn", "home", table, "--data", setup.data], check=True)
+
+
+def changes(rooms: Iterable[str | None]) -> int:
+    return sum(before != after for before, after in pairwise(rooms))
+
+
+def walking(setup: Setup, options: argparse.Namespace) -> None:
+    assistant = setup.assistant
     rooms, chance, delays = [f"Room {number}" for number in range(6)], random.Random(0), []
     assistant.build(rooms)
     assistant.place("phone", room := rooms[0], irk=IRK)
     wait(assistant.heard)
     assistant.answer(assistant.flow("private_ble_device")["flow_id"], {"irk": IRK})
     assistant.name_device("private_ble_device", "Phone")
-    connect(None)
+    setup.connect()
     if not wait(lambda: assistant.state("sensor.phone_room") in rooms, 180):
         sys.exit("The phone was never located.")
     for _ in range(options.walks):
@@ -79,7 +160,9 @@ def walking(assistant: Any, connect: Callable[[None], None], options: argparse.N
     print(f"the slowest after {max(delays):.1f} s; {delays.count(PATIENCE)} not within {PATIENCE:g} s")
 
 
-def listening(assistant: Any, connect: Callable[[list[str]], None], options: argparse.Namespace) -> None:
+def listening(setup: Setup, options: argparse.Namespace) -> None:
+    assistant = setup.assistant
+
     def share_of_a_core() -> float:
         began, used = time.monotonic(), assistant.cpu()
         time.sleep(options.seconds)
@@ -93,7 +176,7 @@ def listening(assistant: Any, connect: Callable[[list[str]], None], options: arg
     assistant.everywhere()
     time.sleep(2)
     without = share_of_a_core()
-    connect(addresses[: options.enrolled])
+    setup.connect(devices=addresses[: options.enrolled])
     wait(lambda: any(state["state"] in rooms for state in assistant.states().values()), 60)
     time.sleep(2)
     cost = share_of_a_core() - without

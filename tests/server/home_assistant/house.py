@@ -85,8 +85,11 @@ class House:
         self.changes, self.deaf = [], set()
         hass.bus.async_listen("state_changed", self._note)
 
-    async def build(self, rooms, interval=0.3):
-        """A proxy in each room, set up as ESPHome does it. A house that was built before keeps its registries."""
+    async def build(self, rooms, interval=0.3, areas=None):
+        """A proxy in each room, set up as ESPHome does it. A house that was built before keeps its registries.
+
+        With `areas`, the `rooms` only name the proxies. Returns each one's source.
+        """
         self.rooms, hass = rooms, self.hass
         for number, room in enumerate(rooms):
             source = f"D8:3B:DA:00:00:{number:02X}"
@@ -96,7 +99,8 @@ class House:
             device = dr.async_get(hass).async_get_or_create(
                 config_entry_id=entry.entry_id, identifiers={("proxy", source)}, name=entry.title
             )
-            dr.async_get(hass).async_update_device(device.id, area_id=ar.async_get(hass).async_get_or_create(room).id)
+            area = ar.async_get(hass).async_get_or_create(areas[room] if areas else room)
+            dr.async_get(hass).async_update_device(device.id, area_id=area.id)
             self.proxies[room] = proxy = Proxy(source, entry.title, None, False)
             proxy.async_setup()
             self.unplugs[room] = bluetooth.async_register_scanner(
@@ -104,6 +108,18 @@ class House:
             )
         await hass.async_block_till_done()
         hass.async_create_background_task(self._advertise(interval), "advertising")
+        return {room: proxy.source for room, proxy in self.proxies.items()}
+
+    async def replay(self, address, scans, entity):
+        """Each scan is its start, its end and its levels by proxy. Returns the entity's state at each end."""
+        began, states = time.monotonic(), []
+        for start, end, levels in scans:
+            await asyncio.sleep(began + start - time.monotonic())
+            for proxy, level in levels.items():
+                self.proxies[proxy].hear(address, round(level), "Replayed", {})
+            await asyncio.sleep(began + end - time.monotonic())
+            states.append(getattr(self.hass.states.get(entity), "state", None))
+        return states
 
     async def unplug(self, room):
         del self.proxies[room]
