@@ -17,7 +17,7 @@ def floors(visitor):
 @pytest.mark.parametrize("visitor", ["phone"], indirect=True)
 def test_a_new_floor_is_drawn_over_the_one_below_and_outlasts_a_reload(editor, empty, picture):
     surface = editor.page.get_by_role("application")
-    empty.call("PUT", "layout", {"outlines": [FAR_HALL]})
+    empty.call("PUT", "layout", {"outlines": [FAR_HALL], "anchor": {"latitude": 47, "longitude": 8}})
     editor.sees("1 outlined on this floor")
     editor.page.evaluate("scrollTo(0, 9999)")
     editor.press("Add a floor")
@@ -39,6 +39,9 @@ def test_a_new_floor_is_drawn_over_the_one_below_and_outlasts_a_reload(editor, e
     editor.page.locator("[type=file][accept^=image]").set_input_files(picture())
     editor.sees("It covers 10.0 m by 5.0 m")
     expect(surface).to_be_in_viewport(ratio=1)
+    editor.tap(0.4, 0.5)
+    editor.tap(0.6, 0.5)
+    editor.answer("Set the scale", {"Length in metres": "4"})
     assert empty.store.layout().plans[0].x == 100
 
     editor.page.reload()

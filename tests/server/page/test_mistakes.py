@@ -1,5 +1,6 @@
 """Correcting a mistake does no damage, also with a second tab or a bad connection."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -55,14 +56,11 @@ def test_a_scale_whose_reply_is_lost_is_made_once_and_undone_later(owner, flat_p
     owner.tap(0.6, 0.5)
     owner.fill("Length in metres", "10")
     owner.page.route("**/edits", lambda route: (route.fetch(), route.abort()), times=1)
-    owner.press("Set the scale")
-    owner.sees("cannot be reached")
-    owner.press("Set the scale")
-    owner.sees("Something else was changed first (Scaled the ground floor)")
+    owner.answer("Set the scale")
+    owner.sees("The scale is set")
     width = flat_plan.store.layout().outlines[1].points[1][0]
     assert (40 < width < 50, [label.x / width for label in labels(flat_plan)]) == (True, pytest.approx([0.4, 0.7]))
 
-    owner.press("Cancel")
     owner.page.reload()
     owner.press("Undo")
     owner.sees("Undone: Scaled the ground floor")
@@ -75,19 +73,81 @@ def test_a_dialog_or_a_tapped_point_from_before_another_tabs_edit_stores_nothing
     expect(owner.button("Start learning")).to_be_visible()
     owner.tap(0.7, 0.5)
     edit(flat_plan, "scale", factor=2)
-    owner.press("Start learning")
-    owner.sees("Something else was changed first")
-    assert flat_plan.device()["learning"] is None
+    owner.sees("The plan was changed meanwhile (Scaled the ground floor). Tap again.")
+    expect(owner.button("Drop the point")).to_have_count(0)
 
     owner.go("Plan")
-    expect(owner.page.get_by_text("Something else was changed")).to_have_count(0)
+    expect(owner.page.get_by_text("changed meanwhile")).to_have_count(0)
+    owner.press("Room")
+    owner.tap(0.1, 0.45)
+    owner.tap(0.2, 0.55)
+    edit(flat_plan, "scale", factor=2)
+    owner.sees("Tap again")
+    expect(owner.button("Finish")).to_have_count(0)
+
     owner.outline((0.1, 0.45), (0.2, 0.55))
     edit(flat_plan, "remove floor")
     owner.sees("None outlined yet")
     owner.fill("Room", "Larder")
-    owner.press("Save")
-    owner.sees("(Removed the ground floor)")
+    owner.answer("Save")
+    owner.sees("(Removed the ground floor), so this was not saved")
     assert outlined(flat_plan) == []
+
+
+def test_edits_wait_for_each_other_and_for_those_of_another_tab(owner, flat_plan, picture, wait_for):
+    page, surface, held = owner.page, owner.page.get_by_role("application"), []
+
+    def let_go():
+        wait_for(lambda: owner.drawing() and held)
+        held.pop().continue_()
+
+    def drag(start, end):
+        box = surface.bounding_box()
+        scale = (box["width"] - 2 * box["width"] / 26) / 10
+        pixels = [
+            {"x": box["width"] / 2 + (x - 5) * scale, "y": box["height"] / 2 - (y - 2) * scale} for x, y in (start, end)
+        ]
+        surface.drag_to(surface, source_position=pixels[0], target_position=pixels[1])
+
+    owner.go("Plan")
+    owner.tap(0.3, 0.5)
+    page.route("**/edits", lambda route: held.append(route), times=1)
+    drag((0, 0), (1, 1))
+    drag((0, 4), (1, 3))
+    edit(flat_plan, "rename", old="Hall", new="Lobby")  # which overtakes both
+    let_go()
+    owner.sees("Kitchen, 12.")
+    wait_for(lambda: owner.drawing() and flat_plan.get("edits")["version"] == 4)
+    assert np.round(flat_plan.store.layout().outlines[0].points).tolist() == [[1, 1], [5, 0], [5, 4], [1, 3]]
+
+    page.route("**/picture?*", lambda route: held.append(route), times=1)
+    page.locator("[type=file][accept^=image]").set_input_files(picture())
+    owner.press("Remove the door from Kitchen to Lobby")
+    owner.sees("Doors between rooms make")
+    let_go()
+    owner.sees("The picture is saved")
+
+    owner.outline((0.8, 0.45), (0.9, 0.55))
+    edit(flat_plan, "door", rooms=["Kitchen", "Lobby"])
+    owner.answer("Save", {"Room": "Larder"})
+    assert ("Larder", 0) in outlined(flat_plan)
+
+
+def test_a_refused_change_to_a_signal_source_saves_none_of_it(owner, flat_plan, flat, wait_for):
+    first, second = flat.emitters[:2]
+    wait_for(lambda: flat_plan.get("model")["state"] == "ready")
+    flat_plan.call("PATCH", "emitters", [{"id": second, "replaces": first}])
+    owner.go("Settings", "Signals")
+    owner.page.get_by_label("Find a signal source").fill(first.replace(":", ""))
+    owner.press(f"Edit {first}")
+    owner.fill("It is in", "Hall")
+    owner.page.get_by_label("It replaces").select_option(second)
+    owner.press("Save")
+    expect(owner.page.get_by_role("dialog").get_by_role("alert")).not_to_be_empty()
+    assert flat_plan.get("layout")["emitters"] == []
+    owner.page.get_by_label("It replaces").select_option("")
+    owner.answer("Save")
+    assert [emitter["room"] for emitter in flat_plan.get("layout")["emitters"]] == ["Hall"]
 
 
 def test_a_name_in_use_is_asked_about_and_one_outline_is_renamed_alone(owner, flat_plan):
@@ -194,6 +254,11 @@ def test_floors_are_named_renumbered_and_removed_and_undo_shows_its_floor(owner,
     owner.answer("Undo")
     expect(owner.button("Cellar")).to_have_attribute("aria-pressed", "true")
     assert scans(flat_plan) == {"Kitchen": 6, "Hall": 6}
+
+    edit(flat_plan, "remove floor", floor=-1)
+    owner.go("Survey")
+    owner.page.get_by_role("button", name="Restore 12 scans").click()
+    expect(owner.page.get_by_role("group", name="Floor").get_by_role("button")).to_have_text(["Floor -1", "Attic"])
 
 
 @pytest.mark.parametrize("visitor", ["phone"], indirect=True)

@@ -92,6 +92,9 @@ def test_a_list_is_enrolled_and_an_unreadable_gateway_shows_in_health(admin, hom
     admin.press("Edit Pump 1")
     expect(admin.page.get_by_label("Group")).to_have_value("Pumps")
     admin.answer("Save", {"Identity resolving key": "00" * 16})
+    admin.press("Rename Pumps")
+    admin.answer("Rename", {"New name": "Infusion"})
+    admin.sees("No scans yet · Infusion")
     assert home.get("irks") == {"c00000000001": True}
     home.request("POST", "sources/minew", content=b"\xbb")
     admin.go("Health")

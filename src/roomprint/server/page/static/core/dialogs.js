@@ -1,6 +1,7 @@
 // Questions that need an answer before anything goes on.
 
 import { formValues, h } from "./dom.js";
+import { OUTDATED } from "./edit-queue.js";
 import { button } from "./widgets.js";
 
 /**
@@ -16,6 +17,10 @@ export function ask({ title, text, fields, verb = "Save", danger = false, anyway
       await act?.(formValues(currentTarget), submitter === insist);
       dialog.close("done");
     } catch (error) {
+      if (error.status === OUTDATED) {
+        dialog.close(); // what it asked about is no more, so it could never be sent
+        throw error;
+      }
       problem.textContent = error.message;
       insist.hidden = !(anyway && error.status === 409);
     }

@@ -2,6 +2,7 @@
 
 import { Atlas } from "../map/atlas.js";
 import { download, request, send } from "./api.js";
+import { EditQueue } from "./edit-queue.js";
 import { keepLoaded, repeat, retrying } from "./loading.js";
 import { trouble } from "./notices.js";
 import { searchFor } from "./search.js";
@@ -17,7 +18,6 @@ export class Site extends EventTarget {
   rooms = [];
   model = null;
   #base;
-  #editing = Promise.resolve();
   #loadsBegun = 0;
   #loadShown = 0;
   #clockOffset = 0;
@@ -34,6 +34,7 @@ export class Site extends EventTarget {
     const { signal } = this.#life;
     this.ready = Promise.all([this.#next("changed"), this.#next("devices")]);
     this.reload = keepLoaded(signal, () => this.load());
+    this.edits = new EditQueue(this, signal);
     followTogether(`${this.#base}/stream`, signal, this.#apply.bind(this), this.#lose.bind(this));
     this.ready.then(() => repeat(signal, 2000, () => this.#emit("devices"))); // devices go stale by themselves
   }
@@ -70,6 +71,10 @@ export class Site extends EventTarget {
     return request("GET", `${this.#base}/${path}`, { query });
   }
 
+  post(path, body) {
+    return request("POST", `${this.#base}/${path}`, { body });
+  }
+
   blob(path, query) {
     return send("GET", `${this.#base}/${path}`, { query }, (response) => response.blob());
   }
@@ -82,29 +87,6 @@ export class Site extends EventTarget {
     const reply = await request(method, `${this.#base}/${path}`, { body, query });
     this.reload();
     return reply;
-  }
-
-  /**
-   * Returns a function that makes an edit, as `POST edits` takes it, if nothing else has been edited since this call.
-   * Call it before asking the user anything. It resolves once the site shows the result.
-   */
-  editor() {
-    const { version } = this;
-    return (edit) => this.#post("edits", version, { edit });
-  }
-
-  /** For an edit that holds no position or index, and so may wait for this tab's earlier ones. */
-  edit(edit) {
-    return this.#post(
-      "edits",
-      this.#editing.then(() => this.version),
-      { edit },
-    );
-  }
-
-  /** Take back the newest edit, if the site is still at this version. */
-  undo(version = this.version) {
-    return this.#post("edits/undo", version);
   }
 
   roomsLearned() {
@@ -135,32 +117,21 @@ export class Site extends EventTarget {
     return device.status === "located" && (overdue || !this.online) ? "stale" : device.status;
   }
 
-  #post(path, version, body) {
-    const done = (async () => {
-      try {
-        return await request("POST", `${this.#base}/${path}`, { body: { version: await version, ...body } });
-      } finally {
-        await this.load().catch(this.reload);
-      }
-    })();
-    this.#editing = done.catch(() => {});
-    return done;
-  }
-
+  /** Resolves once the site shows what the server has. `reload` does so in the background, until it succeeds. */
   async load() {
     const turn = ++this.#loadsBegun;
     const journal = () => (this.may("learn") ? this.get("edits") : {});
-    const { version, undoable } = await journal();
+    const { version, moved, undoable } = await journal();
     const paths = ["layout", "pictures", ...(this.may("read") ? ["rooms", "model"] : [])];
     const asked = [request("GET", "v1/me"), ...paths.map((path) => this.get(path))];
     const [me, layout, pictures, rooms = [], model = null] = await Promise.all(asked);
-    // What is shown must be of that version, or the next edit would be refused for no reason that the user can see.
+    // What is shown must be of that version, since the next edit is based on both.
     if ((await journal()).version !== version) return this.load();
     if (turn < this.#loadShown) return;
     this.#loadShown = turn;
     rooms.sort((a, b) => byName(a.name, b.name));
     // `me` changes when the server comes back with another address or broker.
-    Object.assign(this, { me, version, undoable, layout, pictures, rooms, model });
+    Object.assign(this, { me, version, moved, undoable, layout, pictures, rooms, model });
     this.#emit("changed");
   }
 

@@ -54,7 +54,7 @@ async function teach(site, room, stays) {
   for (const stay of stays) taught.push(await site.change("POST", "correction", { ...stay, room }));
   const scans = taught.reduce((sum, done) => sum + done.scans, 0);
   async function undo() {
-    for (const { session } of taught) if (session != null) await site.edit({ do: "remove", session });
+    for (const { session } of taught) if (session != null) await site.edits.make({ do: "remove", session });
   }
   if (!scans) return notify(`${taught[0].room} has already learned from this stay.`);
   notify(`${taught[0].room} learns from ${count(scans, "scan")}.`, { undo: site.may("admin") && undo });

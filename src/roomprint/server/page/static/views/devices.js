@@ -16,14 +16,16 @@ import {
   textInput,
   waiting,
 } from "../core/widgets.js";
-import { STATUS_NAMES, ago, placeName } from "../core/words.js";
+import { STATUS_NAMES, ago, count, placeName } from "../core/words.js";
 import { connectPanel } from "./connect.js";
-import { labelOf } from "./scope.js";
+import { report } from "./edits.js";
+import { groupNames, labelOf } from "./scope.js";
 import { twinsCard } from "./twins.js";
 
 export function devicesPanel(site, signal) {
   const list = h("div");
-  const pager = new Pager(10, draw);
+  const groups = h("div");
+  const [pager, groupPager] = [new Pager(10, draw), new Pager(5, draw)];
   const search = searchInput("Find a device", draw);
 
   function line(device) {
@@ -46,6 +48,14 @@ export function devicesPanel(site, signal) {
     const devices = site.sortedDevices(search.value);
     search.hidden = site.devices.size <= pager.size && !search.value;
     update(list, site.devices.size ? pager.list(devices, line) : waiting("A device shows here with its first scan."));
+    const names = groupNames(site);
+    update(groups, names.length > 0 && card("Groups", groupPager.list(names, groupRow)));
+  }
+
+  function groupRow(name) {
+    const members = [...site.devices.values()].filter(({ group }) => group === name);
+    const rename = iconButton("edit", `Rename ${name}`, () => renameGroup(site, name));
+    return row(name, name, count(members.length, "device"), rename);
   }
 
   site.on("devices", signal, draw);
@@ -53,6 +63,7 @@ export function devicesPanel(site, signal) {
   return [
     twinsCard(site, signal, "device"),
     card("Devices", missingIrks(site, signal), search, list),
+    groups,
     card("Connect a scanner", connectPanel(site, signal)),
   ];
 }
@@ -100,6 +111,19 @@ function edit(site, { name, label, title, group, enrolled, person, thing }) {
       return site.change("PATCH", "devices", [
         { ...names, enrolled: "enrolled" in form || Boolean(form.irk), thing: "thing" in form },
       ]);
+    },
+  });
+}
+
+function renameGroup(site, old) {
+  return ask({
+    title: `Rename ${old}`,
+    text: "Its limits and webhooks follow.",
+    fields: field("New name", textInput("renamed", { value: old })),
+    verb: "Rename",
+    anyway: "Make them one group",
+    async act({ renamed }, merge) {
+      report(site, await site.edits.make({ do: "rename group", old, new: renamed, merge }));
     },
   });
 }

@@ -14,14 +14,15 @@ export function report(site, entry, more = "") {
 export function undoButton(site, inSight = () => false, undone = () => {}) {
   const [entry] = site.undoable;
   const { version } = site;
-  const act = async () => undone(await undo(site, version));
+  const undoAt = async (expected) => undone(await undo(site, expected));
   const text = entry && `${entry.summary}, ${ago(site.now() - entry.time)}.`;
-  const onclick = () => (inSight(entry) ? act() : ask({ title: "Undo the last change?", text, verb: "Undo", act }));
+  const confirm = () => ask({ title: "Undo the last change?", text, verb: "Undo", act: () => undoAt(version) });
+  const onclick = () => (inSight(entry) ? undoAt() : confirm());
   return iconButton("undo", "Undo", onclick, { disabled: !entry, title: entry ? `Undo: ${entry.summary}` : "Undo" });
 }
 
 async function undo(site, version) {
-  const entry = await site.undo(version);
+  const entry = await site.edits.undo(version);
   notify(`Undone: ${entry.summary}.`);
   return entry;
 }

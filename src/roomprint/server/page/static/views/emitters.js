@@ -31,12 +31,6 @@ export async function loadEmitters(site) {
   return (await site.get("emitters")).sort(order);
 }
 
-/** The edit that gives an emitter this place; or without one, none. */
-export function placing(site, id, place) {
-  const others = site.layout.emitters.filter((other) => other.id !== id);
-  return { do: "layout", emitters: place ? [...others, { ...place, id }] : others };
-}
-
 export function emittersPanel(site, signal) {
   const plan = h("a", { href: site.link("plan", "emitters") }, "put it on the plan");
   const about = ["Access points, beacons and fixed receivers. Give each of your own a name and a room, or ", plan, "."];
@@ -87,16 +81,19 @@ export function emitterList(site, signal) {
 }
 
 function editEmitter(site, emitter, emitters) {
-  const [edit, place] = [site.editor(), placeOf(site, emitter.id)];
+  const place = placeOf(site, emitter.id);
   const older = emitters.filter(({ id, use }) => id !== emitter.id && (use !== "unused" || id === emitter.replaces));
   const option = (other) => [other.id, labelOf(other) + (other.loudest ? `, loudest in ${other.loudest}` : "")];
   const choice = select([["", "None"], ...older.map(option)], emitter.replaces ?? "", { name: "replaces" });
 
-  async function act({ title, room, replaces }) {
+  /** Only what was changed is sent: a receiver's own name may yet change, and the place may have a position. */
+  function act({ title, room, replaces = "" }) {
+    const changes = {};
+    if (title !== (emitter.title ?? "")) changes.title = title || null;
     // A position in another room than the one that is now named would contradict it.
-    if (room !== (place?.room ?? "")) await edit(placing(site, emitter.id, room && { room }));
-    const named = title !== (emitter.title ?? "") && { title: title || null }; // a receiver's own name may yet change
-    await site.change("PATCH", "emitters", [{ id: emitter.id, ...named, replaces: replaces || null }]);
+    if (room !== (place?.room ?? "")) changes.place = room ? { room } : null;
+    if (replaces !== (emitter.replaces ?? "")) changes.replaces = replaces || null;
+    if (Object.keys(changes).length) return site.edits.make({ do: "emitter", id: emitter.id, ...changes });
   }
 
   return ask({

@@ -53,7 +53,8 @@ export function findingItem(site, finding, arrivals, name) {
       return item("A new signal", `Often heard now: ${sources}.`, advice);
     case "twin": {
       const [placed, taught] = subjects;
-      const join = async () => report(site, await site.edit({ do: "rename", old: placed, new: taught, merge: true }));
+      const join = async () =>
+        report(site, await site.edits.make({ do: "rename", old: placed, new: taught, merge: true }));
       const words = `What is placed in ${placed} is heard in ${taught} as if it were there.`;
       return item(`Is ${placed} the same as ${taught}?`, words, advice, admin && button("Join them", join, "small"));
     }
@@ -70,7 +71,7 @@ function described({ subjects, rooms }, name) {
 
 async function trim(site, { subjects: [session], scans }) {
   const [first, last] = scans.map(Number).sort((a, b) => a - b);
-  report(site, await site.edit({ do: "remove", session: Number(session), first, last }));
+  report(site, await site.edits.make({ do: "remove", session: Number(session), first, last }));
 }
 
 function replace(site, arrivals, gone, name) {

@@ -9,8 +9,7 @@ import { report } from "./edits.js";
 const FILES = ".geojson,.json,.zip";
 
 /** Ask where two points of the plan lie. Resolves to whether the plan was anchored. */
-export function askForDegrees(site, ...points) {
-  const edit = site.editor();
+export function askForDegrees(site, edit, points) {
   const input = (name) => textInput(name, { placeholder: "48.85826, 2.29450" });
   const fields = [field("First point", input(0)), field("Second point", input(1))];
   const act = async (form) => {
@@ -24,7 +23,7 @@ export function askForDegrees(site, ...points) {
 /** `anchoring` starts the tool that takes two taps. `imported` is called once an uploaded plan is shown. */
 export function earthControls(site, anchoring, imported) {
   const { anchor, outlines } = site.layout;
-  const remove = async () => report(site, await site.edit({ do: "layout", anchor: null }));
+  const remove = async () => report(site, await site.edits.make({ do: "layout", anchor: null }));
   const at = anchor && `${anchor.latitude.toFixed(5)}, ${anchor.longitude.toFixed(5)}`;
   return [
     h("p.muted", anchor ? `Anchored at ${at}.` : "Anchor the plan, and positions get a latitude and a longitude."),
@@ -42,10 +41,7 @@ export function earthControls(site, anchoring, imported) {
 }
 
 async function upload(site, file, imported) {
-  const act = async () => {
-    report(site, await site.change("PUT", "layout.geojson", file));
-    await site.load();
-  };
+  const act = async () => report(site, await site.edits.inTurn(() => site.change("PUT", "layout.geojson", file)));
   if (!site.layout.outlines.length) return act().then(imported);
   const text = "Its rooms and doors take the place of those that are drawn. Pictures and scans stay.";
   if (await ask({ title: `Use ${file.name}?`, text, verb: "Replace the rooms", act })) imported();

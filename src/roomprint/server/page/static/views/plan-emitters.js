@@ -3,19 +3,21 @@
 import { h } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
 import { button, select } from "../core/widgets.js";
-import { floorKey, roomAt } from "../map/atlas.js";
+import { floorKey, levelOf, roomAt } from "../map/atlas.js";
 import { distance, toCentimetres } from "../map/geometry.js";
-import { labelOf, loadEmitters, placeOf, placing } from "./emitters.js";
+import { labelOf, loadEmitters, placeOf } from "./emitters.js";
 
 const REFRESH_MS = 3000;
 
-export function emitterTool({ site, map, drawn, signal }) {
+export function emitterTool({ site, map, edit, drawn, signal }) {
   let emitters = null;
   let chosen = null; // an id
   let dragged = null; // the point that it is held over
-  const pins = () => site.layout.emitters.filter((pin) => pin.x != null && floorKey(pin) === map.scene.key);
+  const saving = new Map(); // places by id, until the site shows them
+  const places = () => [...site.layout.emitters.filter(({ id }) => !saving.has(id)), ...saving.values()];
+  const pins = () => places().filter((pin) => pin.x != null && floorKey(pin) === map.scene.key);
   const pinAt = (point) => pins().findLast((pin) => distance([pin.x, pin.y], point) <= map.reach);
-  const onPlan = ({ id }) => placeOf(site, id)?.x != null;
+  const onPlan = ({ id }) => saving.has(id) || placeOf(site, id)?.x != null;
   const label = (id) => labelOf(emitters?.find((emitter) => emitter.id === id) ?? { id });
   const choose = (id) => drawn(() => (chosen = id));
 
@@ -27,22 +29,31 @@ export function emitterTool({ site, map, drawn, signal }) {
 
   site.on("changed", signal, keepLoaded(signal, load, REFRESH_MS));
 
-  async function put(point, edit = site.editor()) {
-    const [x, y] = (dragged = toCentimetres(point));
-    const [{ floor, building }, fresh] = [map.scene, !onPlan({ id: chosen })];
-    const room = roomAt(map.scene, point)?.room ?? (map.scene.shapes.length ? "" : placeOf(site, chosen)?.room);
-    await edit(placing(site, chosen, { x, y, floor, building, ...(room && { room }) })).finally(() => (dragged = null));
-    if (fresh) chosen = emitters.find((emitter) => emitter.receiver && !onPlan(emitter))?.id ?? chosen;
+  async function put(point) {
+    const id = chosen;
+    const [x, y] = toCentimetres(point);
+    const room = roomAt(map.scene, point)?.room ?? (map.scene.shapes.length ? "" : placeOf(site, id)?.room);
+    const place = { x, y, ...levelOf(map.scene), ...(room && { room }) };
+    const pin = { id, ...place };
+    const fresh = !onPlan(pin);
+    saving.set(id, pin);
+    dragged = null;
+    if (fresh) chosen = emitters.find((emitter) => emitter.receiver && !onPlan(emitter))?.id ?? id;
+    try {
+      await edit({ do: "emitter", id, place });
+    } finally {
+      if (saving.get(id) === pin) saving.delete(id);
+    }
   }
 
   function grab(point) {
-    const [pin, edit] = [pinAt(point), site.editor()];
+    const pin = pinAt(point);
     if (!pin) return null;
     choose(pin.id);
     return {
       move: (to) => (dragged = to),
       cancel: () => drawn(() => (dragged = null)),
-      drop: () => dragged && drawn(() => put(dragged, edit)),
+      drop: () => dragged && drawn(() => put(dragged)),
     };
   }
 
@@ -66,7 +77,7 @@ export function emitterTool({ site, map, drawn, signal }) {
     const { room } = placeOf(site, chosen) ?? {};
     const options = emitters.map((e) => [e.id, labelOf(e) + (onPlan(e) ? "" : " (not on the plan)")]);
     const facts = { key: chosen, "aria-label": "Signal source", onchange: ({ target }) => choose(target.value) };
-    const takeOff = () => site.editor()(placing(site, chosen, room && { room }));
+    const takeOff = () => site.edits.make({ do: "emitter", id: chosen, place: room ? { room } : null });
     return [select(options, chosen, facts), onPlan({ id: chosen }) ? button("Take off", takeOff, "small") : handle()];
   }
 

@@ -2,6 +2,7 @@
 
 import { Failure } from "../core/api.js";
 import { ask } from "../core/dialogs.js";
+import { OUTDATED } from "../core/edit-queue.js";
 import { notify } from "../core/notices.js";
 import { field, numberInput, textInput } from "../core/widgets.js";
 import { floorKey, levelOf } from "../map/atlas.js";
@@ -12,7 +13,7 @@ const LARGEST_PICTURE = 20e6; // bytes, as the server has it
 
 /** Change the floor of `scene`; or, if `adding`, add another. Resolves to its key, unless cancelled. */
 export async function askForFloor(site, scene, adding) {
-  const edit = site.editor();
+  const edit = site.edits.onPlanAsItIs();
   const above = Math.max(scene.floor, ...site.atlas.floors().map((other) => other.floor)) + 1;
   const number = numberInput("floor", { step: 1, min: -1000, max: 1000, value: adding ? above : scene.floor });
   const optional = (name, value) => textInput(name, { required: false, value });
@@ -32,7 +33,7 @@ export async function askForFloor(site, scene, adding) {
 }
 
 export function removeFloor(site, scene) {
-  const edit = site.editor();
+  const edit = site.edits.onPlanAsItIs();
   return ask({
     title: `Remove ${scene.title}?`,
     text: "Its picture and outlines go, with the points that were taught or placed on it. You can undo this for a week.",
@@ -44,7 +45,7 @@ export function removeFloor(site, scene) {
 
 /** The upload gets a name of its own, so the old picture stays until the new one is in the layout. */
 export async function uploadPicture(site, scene, file) {
-  const edit = site.editor();
+  const edit = site.edits.onPlanAsItIs();
   const name = `${Date.now().toString(36)}-${file.name.replace(/[^\w.-]+/g, "_").slice(-80)}`;
   notify("Uploading the picture…");
   try {
@@ -54,7 +55,7 @@ export async function uploadPicture(site, scene, file) {
     const [x, y, east] = scene.picture?.box ?? (scene.shapes.length ? scene.box : firstBox(site, scene));
     await edit({ do: "picture", ...levelOf(scene), plan: { image: name, metres_per_pixel: (east - x) / width, x, y } });
   } catch (error) {
-    if (error.status === 412) await site.change("DELETE", "picture", undefined, { name });
+    if (error.status === OUTDATED) await site.change("DELETE", "picture", undefined, { name });
     throw new Failure(`The upload failed, and the plan is as it was. ${error.message}`, error.status);
   }
   notify("The picture is saved.");
@@ -67,7 +68,7 @@ function firstBox(site, scene) {
 }
 
 export function removePicture(site, scene) {
-  const edit = site.editor();
+  const edit = site.edits.onPlanAsItIs();
   const act = () => edit({ do: "picture", ...levelOf(scene) });
   return ask({ title: "Remove the picture?", text: "The rooms stay.", verb: "Remove", danger: true, act });
 }

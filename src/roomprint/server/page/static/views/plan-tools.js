@@ -1,4 +1,4 @@
-// What a tap on the plan does. A tool has a hint, and may have tap, grab, overlay, actions and lit rooms.
+// What a tap on the plan does. A tool has a hint, and may have tap, grab, overlay, actions, lit rooms and unfinished.
 
 import { ask } from "../core/dialogs.js";
 import { notify } from "../core/notices.js";
@@ -10,7 +10,7 @@ import { report } from "./edits.js";
 import { emitterTool } from "./plan-emitters.js";
 import { askForDegrees } from "./plan-earth.js";
 import { onScene } from "./points.js";
-import { renameRoom } from "./rooms.js";
+import { outlineIndex, renameRoom } from "./rooms.js";
 
 const SCALED = [
   ["", "Choose…"],
@@ -18,7 +18,10 @@ const SCALED = [
   ["all", "Yes, they were traced"],
 ];
 
-/** Each takes {site, map, points, beneath, use(toolName), drawn(work), signal}. `drawn` shows what its work changes. */
+/**
+ * Each takes {site, map, points, beneath, edit, use(toolName), drawn(work), signal}. `drawn` shows what its work changes.
+ * `edit` holds for the plan as it was when the tool was taken up. When that moves, the tool is made anew.
+ */
 export const TOOLS = {
   select: { title: "Select", make: selectTool },
   outline: { title: "Room", make: outlineTool },
@@ -29,32 +32,50 @@ export const TOOLS = {
   anchor: { make: anchorTool }, // started from the side
 };
 
-function selectTool({ site, map, beneath, drawn }) {
+function selectTool({ site, map, beneath, edit, drawn }) {
   let at = null;
   let dragged = null;
-  const shape = () => at && roomAt(map.scene, at);
+  let saving = null; // the shape as it was last dropped, until the site shows that
+
+  function shape() {
+    const shown = at && roomAt(map.scene, at);
+    return shown && shown.index === saving?.index ? saving : shown;
+  }
+
+  async function reshape(held) {
+    const dropped = { ...held, points: dragged };
+    [saving, dragged] = [dropped, null];
+    try {
+      const change = () => ({
+        do: "outline",
+        index: outlineIndex(site, held),
+        room: held.room,
+        points: dropped.points,
+      });
+      tellOfPoints(site, await edit(change));
+    } finally {
+      if (saving === dropped) saving = null;
+    }
+  }
+
+  async function remove() {
+    const chosen = shape();
+    tellOfPoints(site, await edit(() => ({ do: "remove outline", index: outlineIndex(site, chosen) })));
+  }
 
   function grab(point) {
     const held = shape();
     const corner = held?.points.findIndex((other) => distance(other, point) <= map.reach) ?? -1;
     if (corner < 0) return null;
     const guides = [
-      ...map.scene.shapes.filter((other) => other !== held),
+      ...map.scene.shapes.filter((other) => other.index !== held.index),
       ...beneath.shapes,
       { points: held.points.toSpliced(corner, 1) },
     ];
-    const edit = site.editor();
-    const reshape = () => edit({ do: "outline", index: held.index, room: held.room, points: dragged });
     return {
       move: (to) => (dragged = held.points.with(corner, snapped(to, guides, map.reach / 2))),
       cancel: () => drawn(() => (dragged = null)),
-      drop: () =>
-        dragged &&
-        drawn(() =>
-          reshape()
-            .then(tellOfPoints(site))
-            .finally(() => (dragged = null)),
-        ),
+      drop: () => dragged && drawn(() => reshape(held)),
     };
   }
 
@@ -70,22 +91,18 @@ function selectTool({ site, map, beneath, drawn }) {
     actions: () =>
       shape() && [
         button("Rename", () => renameRoom(site, shape().room, shape()), "small"),
-        button(
-          "Remove outline",
-          () => site.editor()({ do: "remove outline", index: shape().index }).then(tellOfPoints(site)),
-          "small.danger",
-        ),
+        button("Remove outline", remove, "small.danger"),
       ],
   };
 }
 
-function outlineTool({ site, map, points: taught, beneath, drawn }) {
+function outlineTool({ site, map, points: taught, beneath, edit, drawn }) {
   let points = [];
   const outline = () => (points.length === 2 ? corners(boxAround(points)) : points);
   const usable = () => points.length > 1 && (points.length > 2 || area(outline()) > 0);
 
   async function finish() {
-    const [edit, { scene }, drawing] = [site.editor(), map, outline()];
+    const [{ scene }, drawing] = [map, outline()];
     // Points that have their outline's room follow by themselves. These were given theirs some other way.
     const strays = taught
       .on(scene)
@@ -98,7 +115,7 @@ function outlineTool({ site, map, points: taught, beneath, drawn }) {
     ];
     const act = async ({ room, claim }, merge) => {
       const sessions = claim ? strays.map(({ id }) => id) : [];
-      tellOfPoints(site)(await edit({ do: "outline", ...levelOf(scene), room, points: drawing, sessions, merge }));
+      tellOfPoints(site, await edit({ do: "outline", ...levelOf(scene), room, points: drawing, sessions, merge }));
     };
     if (await ask({ title: "Which room is this?", fields, anyway: "Make them one room", act })) points = [];
   }
@@ -112,6 +129,7 @@ function outlineTool({ site, map, points: taught, beneath, drawn }) {
         "Tap the next corner, or the opposite one for a rectangle.",
         "Finish the rectangle, or tap more corners.",
       ][points.length] ?? "Tap more corners, or finish.",
+    unfinished: () => points.length > 0,
     tap(point) {
       if (points.length > 2 && distance(point, points[0]) <= map.reach && usable()) return finish();
       points.push(snapped(point, [...map.scene.shapes, ...beneath.shapes, { points }], map.reach / 2));
@@ -137,16 +155,16 @@ function doorTool({ site, map }) {
       const [a, b] = [from, roomAt(map.scene, point)?.room];
       from = a ? null : b;
       const open = !site.layout.doors.some((door) => door.includes(a) && door.includes(b));
-      if (a && b && a !== b) return site.edit({ do: "door", rooms: [a, b], open });
+      if (a && b && a !== b) return site.edits.make({ do: "door", rooms: [a, b], open });
     },
   };
 }
 
-function scaleTool({ site, map, points, use }) {
+function scaleTool({ site, map, points, edit, use }) {
   const hints = ["To set the scale, tap one end of a wall whose length you know.", "Now tap its other end."];
   return twoTaps(hints, async (from, to) => {
     const length = field("Length in metres", numberInput("length", { min: 0.1, max: 10_000 }));
-    const [edit, { scene }] = [site.editor(), map];
+    const { scene } = map;
     const { picture, shapes } = scene;
     const lessons = [...site.devices.values()].map(({ learning }) => learning?.label);
     const placed =
@@ -172,31 +190,32 @@ function scaleTool({ site, map, points, use }) {
   });
 }
 
-function moveTool({ site, map }) {
+function moveTool({ site, map, edit }) {
   const hints = ["To align the picture with the rooms, tap a spot on it.", "Now tap where that spot belongs."];
   return twoTaps(hints, (from, to) => {
     const old = site.layout.plans.find(
       (plan) => plan.image === map.scene.picture.name && floorKey(plan) === map.scene.key,
     );
     const plan = { ...old, x: old.x + to[0] - from[0], y: old.y + to[1] - from[1] };
-    return site.editor()({ do: "picture", ...levelOf(map.scene), plan });
+    return edit({ do: "picture", ...levelOf(map.scene), plan });
   });
 }
 
-function anchorTool({ site, use }) {
+function anchorTool({ site, edit, use }) {
   const hints = ["Tap a corner of the building that you can find on a map.", "Now tap another, far from it."];
-  return twoTaps(hints, async (...points) => (await askForDegrees(site, ...points)) && use("select"));
+  return twoTaps(hints, async (...points) => (await askForDegrees(site, edit, points)) && use("select"));
 }
 
 /** An outline's change shows by itself, but not that of the points in it. */
-function tellOfPoints(site) {
-  return (entry) => entry.scans && report(site, entry, `${count(entry.scans, "taught scan")} changed room.`);
+function tellOfPoints(site, entry) {
+  if (entry.scans) report(site, entry, `${count(entry.scans, "taught scan")} changed room.`);
 }
 
 function twoTaps(hints, done) {
   let points = [];
   return {
     hint: () => hints[Math.min(points.length, 1)],
+    unfinished: () => points.length === 1,
     async tap(point) {
       if (points.length === 2 || (points.length && distance(point, points[0]) === 0)) return;
       if (points.push(point) === 2) await done(...points).finally(() => (points = []));

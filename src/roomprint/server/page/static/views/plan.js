@@ -2,6 +2,7 @@
 
 import { ask } from "../core/dialogs.js";
 import { h, update } from "../core/dom.js";
+import { notify } from "../core/notices.js";
 import { Pager, button, field, fileButton, iconButton, row, segments, select } from "../core/widgets.js";
 import { metres } from "../core/words.js";
 import { blankScene, floorKey } from "../map/atlas.js";
@@ -29,7 +30,7 @@ export function planView(site, signal, asked) {
   const pager = new Pager(8, draw);
   const points = new Points(site, signal, () => map.repaint());
   const beneath = new FloorBeneath(site, signal, map);
-  let [toolName, tool] = [];
+  let [toolName, tool, movedBefore] = [];
   let toolInUse = new AbortController();
 
   function overlay(pen, camera) {
@@ -43,7 +44,9 @@ export function planView(site, signal, asked) {
     toolInUse = new AbortController();
     const putDown = AbortSignal.any([signal, toolInUse.signal]);
     toolName = name;
-    tool = TOOLS[name].make({ site, map, points, beneath, use, drawn, signal: putDown });
+    movedBefore = site.moved;
+    const edit = site.edits.onPlanAsItIs();
+    tool = TOOLS[name].make({ site, map, points, beneath, edit, use, drawn, signal: putDown });
     draw();
   }
 
@@ -128,8 +131,7 @@ export function planView(site, signal, asked) {
   function addDoor() {
     const rooms = site.roomNames().map((room) => [room, room]);
     const end = (label, name, room) => field(label, select(rooms, room[0], { name }));
-    const edit = site.editor();
-    const act = ({ from, to }) => edit({ do: "door", rooms: [from, to] });
+    const act = ({ from, to }) => site.edits.make({ do: "door", rooms: [from, to] });
     const fields = h("div.pair", end("From", "from", rooms[0]), end("To", "to", rooms[1]));
     return ask({ title: "Add a door", text: "Stairs and lifts count as doors.", fields, verb: "Add", act });
   }
@@ -140,7 +142,7 @@ export function planView(site, signal, asked) {
     const doors = site.layout.doors.filter((door) => !door.every(elsewhere));
     const line = ([a, b]) => {
       const remove = iconButton("remove", `Remove the door from ${a} to ${b}`, () =>
-        site.edit({ do: "door", rooms: [a, b], open: false }),
+        site.edits.make({ do: "door", rooms: [a, b], open: false }),
       );
       return row(`${a}\n${b}`, `${a} – ${b}`, null, remove);
     };
@@ -184,8 +186,11 @@ export function planView(site, signal, asked) {
   }
 
   site.on("changed", signal, () => {
+    const moved = site.moved !== movedBefore;
+    if (moved && tool.unfinished?.()) notify(`${site.edits.whatMoved()}. Tap again.`, { bad: true });
     showFloors();
-    draw();
+    if (moved) use(toolName);
+    else draw();
   });
   showFloors();
   use(Object.hasOwn(TOOLS, asked) ? asked : map.scene.shapes.length ? "select" : "outline");

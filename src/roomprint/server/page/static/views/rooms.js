@@ -1,13 +1,23 @@
 // Renaming and forgetting rooms.
 
+import { Failure } from "../core/api.js";
 import { ask } from "../core/dialogs.js";
+import { OUTDATED } from "../core/edit-queue.js";
 import { field, roomField, select } from "../core/widgets.js";
 import { count } from "../core/words.js";
+import { floorKey } from "../map/atlas.js";
 import { report } from "./edits.js";
+
+/** Where the layout has this outline by now. */
+export function outlineIndex(site, shape) {
+  const identity = (outline) => JSON.stringify([outline.room, floorKey(outline), outline.points]);
+  const index = site.layout.outlines.map(identity).indexOf(identity(shape));
+  if (index < 0) throw new Failure(`${shape.room} was changed meanwhile, so this was not saved.`, OUTDATED);
+  return index;
+}
 
 /** Given one of the room's outlines, that may be renamed alone. */
 export function renameRoom(site, old, shape) {
-  const edit = site.editor();
   const scans = site.rooms.find((room) => room.name === old)?.scans;
   const outlines = site.layout.outlines.filter((outline) => outline.room === old).length;
   const parts = [outlines > 1 && count(outlines, "outline"), scans && count(scans, "scan")].filter(Boolean);
@@ -19,10 +29,16 @@ export function renameRoom(site, old, shape) {
   const unsure = shape && parts.length > 0;
   async function act({ renamed, extent }, merge) {
     const whole = { do: "rename", old, new: renamed, merge };
-    const alone = shape && { do: "outline", index: shape.index, points: shape.points, room: renamed, merge };
+    const alone = () => ({
+      do: "outline",
+      index: outlineIndex(site, shape),
+      points: shape.points,
+      room: renamed,
+      merge,
+    });
     // A bare outline may take the name of a room that is taught but not yet drawn, with no question.
     const joins = !unsure && site.roomNames().includes(renamed);
-    report(site, await edit(alone && (extent === "outline" || joins) ? alone : whole));
+    report(site, await site.edits.make(shape && (extent === "outline" || joins) ? alone : whole));
   }
   return ask({
     title: `Rename ${old}`,
@@ -38,12 +54,11 @@ export function renameRoom(site, old, shape) {
 }
 
 export function forgetRoom(site, { name, scans }) {
-  const edit = site.editor();
   return ask({
     title: `Forget ${name}?`,
     text: `This removes its ${count(scans, "scan")}. You can restore them for a week.`,
     verb: "Forget",
     danger: true,
-    act: async () => report(site, await edit({ do: "forget", room: name })),
+    act: async () => report(site, await site.edits.make({ do: "forget", room: name })),
   });
 }

@@ -5,7 +5,7 @@ import { byName } from "../core/words.js";
 
 const option = (kind, label) => (name) => [`${kind}:${name}`, label(name)];
 
-function groupNames(site) {
+export function groupNames(site) {
   return [...new Set([...site.devices.values()].map(({ group }) => group))].filter(Boolean).sort(byName);
 }
 

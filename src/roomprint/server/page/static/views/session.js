@@ -35,7 +35,7 @@ export function sessionView(site, signal, id) {
   const stretch = () => ({ session: id, first: chosen()[0].id, last: chosen().at(-1).id });
 
   function relabel() {
-    const [edit, which] = [site.editor(), stretch()];
+    const which = stretch();
     const positioned = chosen().some(({ label }) => label.x != null);
     const nowhere = { x: null, y: null, floor: null, building: null };
     return ask({
@@ -46,20 +46,20 @@ export function sessionView(site, signal, id) {
       ],
       verb: "Relabel",
       act: async ({ room, keep }) =>
-        report(site, await edit({ do: "relabel", ...which, room, ...(positioned && !keep && nowhere) })),
+        report(site, await site.edits.make({ do: "relabel", ...which, room, ...(positioned && !keep && nowhere) })),
     });
   }
 
   async function remove() {
-    const [edit, which] = [site.editor(), stretch()];
-    const act = async () => report(site, await edit({ do: "remove", ...which }));
+    const which = stretch();
+    const act = async () => report(site, await site.edits.make({ do: "remove", ...which }));
     if (chosen().length < scans.length) return act();
     const text = "You can restore it for a week.";
     return ask({ title: "Remove the whole session?", text, verb: "Remove", danger: true, act });
   }
 
   async function restore() {
-    report(site, await site.edit({ do: "restore", session: id, removed: session.deleted }));
+    report(site, await site.edits.make({ do: "restore", session: id, removed: session.deleted }));
   }
 
   function tap(at) {
@@ -67,7 +67,7 @@ export function sessionView(site, signal, id) {
     const [x, y] = toCentimetres(at);
     const { floor, building } = map.scene;
     const room = roomAt(map.scene, at)?.room;
-    const moved = site.editor()({ do: "relabel", ...stretch(), x, y, floor, building, room });
+    const moved = site.edits.onPlanAsItIs()({ do: "relabel", ...stretch(), x, y, floor, building, room });
     moving = false;
     draw();
     return moved.then((entry) => report(site, entry));

@@ -71,7 +71,7 @@ export function surveyView(site, signal, session) {
 
   function removalRow({ time, scans, rooms }) {
     const name = rooms.join(", ") || "Points";
-    const restore = async () => report(site, await site.edit({ do: "restore", removed: time }));
+    const restore = async () => report(site, await site.edits.make({ do: "restore", removed: time }));
     const action = button("Restore", restore, "small", { "aria-label": `Restore ${count(scans, "scan")} of ${name}` });
     return row(time, name, `${count(scans, "scan")}, removed ${moment(time)}`, action);
   }

@@ -1,6 +1,7 @@
 // Teaching one room or point: choose, start, and watch it fill up.
 
 import { formValues, h, update } from "../core/dom.js";
+import { notify } from "../core/notices.js";
 import { field, iconButton, linkButton, roomField, select } from "../core/widgets.js";
 import { placeName } from "../core/words.js";
 import { floorKey } from "../map/atlas.js";
@@ -14,7 +15,7 @@ export function teachPanel(site, signal, pointChanged) {
   const form = h("form.teach", { onsubmit: start });
   const spells = h("div.stack", { "aria-live": "polite" });
   let preferred = sessionStorage.getItem("roomprint.teacher");
-  let [point, pickedOn] = [null, null];
+  let [point, movedBefore] = [null, null];
   const drop = () => (pick(null, form.elements.room.value), pointChanged?.());
 
   async function start() {
@@ -22,18 +23,15 @@ export function teachPanel(site, signal, pointChanged) {
     const scans = point ? POINT_SCANS : ROOM_SCANS;
     // Android may allow only two scans a minute.
     const seconds = Math.min(3600, Math.max(900, 3 * scans * site.devices.get(device).interval));
-    const where = point && { ...point, version: pickedOn };
-    await site.change("POST", "learning", { device, room: room || null, ...where, scans, seconds }).catch((error) => {
-      if (error.status === 412) drop(); // the plan has changed under the point
-      throw error;
-    });
+    const where = point && { ...point, version: site.version };
+    await site.change("POST", "learning", { device, room: room || null, ...where, scans, seconds });
     sessionStorage.setItem("roomprint.teacher", device);
     pick(null, "");
     pointChanged?.();
   }
 
   function pick(place, room) {
-    [point, pickedOn] = [place, site.version];
+    [point, movedBefore] = [place, site.moved];
     draw();
     if (form.elements.room) form.elements.room.value = room;
   }
@@ -70,6 +68,11 @@ export function teachPanel(site, signal, pointChanged) {
     form.hidden = inLesson(site.devices.get(preferred) ?? {});
   }
 
+  site.on("changed", signal, () => {
+    if (!point || site.moved === movedBefore) return;
+    pick(null, "");
+    notify(`${site.edits.whatMoved()}. Tap again.`, { bad: true });
+  });
   site.on("devices changed", signal, draw);
   draw();
   return { element: h("div.stack", spells, form), pick, point: () => point };
