@@ -85,11 +85,15 @@ class Glewlwyd:
         self._call("POST", "user/", person | {"username": account, "password": PASSWORD})
         return account
 
+    def logging_in(self, account, asked):
+        """The requests that its login page makes for a request for authorization."""
+        yield "POST", f"{self._url}/api/auth/", {"username": account, "password": PASSWORD}
+        yield "PUT", f"{self._url}/api/auth/grant/{httpx.URL(asked).params['client_id']}", {"scope": "openid"}
+
     def let_in(self, browser, account, asked):
-        """Do what its login page does with a request for authorization. Gives where it then sends the browser."""
-        client = httpx.URL(asked).params["client_id"]
-        browser.post(f"{self._url}/api/auth/", json={"username": account, "password": PASSWORD}).raise_for_status()
-        browser.put(f"{self._url}/api/auth/grant/{client}", json={"scope": "openid"}).raise_for_status()
+        """Where it then sends the browser."""
+        for method, url, body in self.logging_in(account, asked):
+            browser.request(method, url, json=body).raise_for_status()
         return browser.get(f"{asked}&g_continue").headers["location"]
 
     def _call(self, method, path, body=None):
@@ -110,6 +114,7 @@ def provider(program, tmp_path_factory, wait_for):
         "external_url": url,
         "api_prefix": "api",
         "login_url": "login.html",
+        "static_files_path": f"{folder}/pages",
         "log_mode": "console",
         "log_level": "ERROR",
         "cookie_secure": 0,
@@ -119,7 +124,11 @@ def provider(program, tmp_path_factory, wait_for):
         "plugin_module_path": f"{MODULES}/plugin",
     }
     lines = [f"{name} = {json.dumps(value)}" for name, value in settings.items()]
-    (folder / "conf").write_text("\n".join([*lines, f'database = {{type = "sqlite3"; path = "{folder}/db"}}']))
+    lines.append(f'database = {{type = "sqlite3"; path = "{folder}/db"}}')
+    lines.append('static_files_mime_types = ({extension = ".html"; mime_type = "text/html"})')
+    (folder / "conf").write_text("\n".join(lines))
+    (folder / "pages").mkdir()
+    (folder / "pages" / "login.html").write_text("<p>The tests log in through the API.")
     with (
         listening([command, "-c", folder / "conf"], port, wait_for),
         httpx.Client(trust_env=False, timeout=60) as admin,

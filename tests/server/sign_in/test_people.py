@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 import tomli_w
+from playwright.sync_api import expect, sync_playwright
 
 from roomprint import RoomprintError
 from roomprint.server.http import provider as providers
@@ -152,6 +153,29 @@ def test_behind_a_reverse_proxy_with_a_prefix(hospital, proxy, port):
     assert (refusal.status_code, "PNG" in refusal.json()["detail"]) == (422, True)
     with browser.stream("GET", f"{site}/stream") as stream:
         assert json.loads(next(stream.iter_lines()).removeprefix("data: "))["devices"] == []
+
+
+def test_in_a_browser_from_the_page_and_back(hospital, provider, proxy, port, program):
+    place = hospital(f"http://localhost:{port}/rooms", 0, title="Staff")  # another site than the provider's 127.0.0.1
+    proxy(place.server.url)
+    expect.set_options(timeout=120_000)
+
+    with sync_playwright() as playwright:
+        offline = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+        page = playwright.chromium.launch(executable_path=program("chromium"), args=offline).new_page()
+        page.set_default_timeout(120_000)
+        page.goto(place.address)
+        page.get_by_role("link", name="Sign in with Staff").click()
+        page.wait_for_url(lambda url: "/login.html?" in url)
+        asked = httpx.URL(page.url).params["callback_url"]
+        for method, url, body in provider.logging_in(provider.add_person("Nurse", "nurses"), asked):
+            assert page.request.fetch(url, method=method, data=body).ok
+        page.evaluate("url => { location.href = url }", f"{asked}&g_continue")
+        page.get_by_role("navigation").get_by_role("link", name="Settings", exact=True).click()
+        expect(page.get_by_role("navigation").get_by_role("link", name="Plan", exact=True)).to_have_count(0)
+        assert page.url.startswith(f"{place.address}/#/ward/")
+        assert "roomprint-sign-in" not in [cookie["name"] for cookie in page.context.cookies()]
+    assert place.ward.get("audit")[0]["actor"].startswith("Nurse (")
 
 
 def test_without_a_provider_there_is_no_such_sign_in(empty):

@@ -18,7 +18,7 @@ from roomprint.server.api.schemas.access import Identity, KeyState, MadeKey, New
 from roomprint.server.http.gate import Refused
 from roomprint.server.http.web import hub_of, reach
 from roomprint.server.live.hub import Hub
-from roomprint.store.access.keys import OWNER_DAYS, RIGHTS, Key, Right
+from roomprint.store.access.keys import OWNER_DAYS, RIGHTS, Key
 from roomprint.store.knowledge.survey import DAY
 from roomprint.store.values import Id
 
@@ -58,16 +58,17 @@ async def get_identity(request: Request) -> Identity:
     """What this key is good for. Any key."""
     key: Key = request.scope["key"]
     sites = await reach(hub_of(request), key)
-    site_rights = {name: _rights(key.on(site.store.id) or key) for name, site in sites.items()}
-    admin = key.owner or any("admin" in rights for rights in site_rights.values())
+    by_site = {name: key.on(site.store.id) or key for name, site in sites.items()}
+    keys = list(by_site.values()) or [key]
+    admin = any(here.has("admin") for here in keys)
     broker, _ = await asyncio.to_thread(request.app.state.broker.current)
     return Identity(
         owner=key.owner,
         name=key.name if key.person else None,
         sites=sorted(sites),
         titles={name: site.status.settings.title or name for name, site in sites.items()},
-        rights=[right for right in RIGHTS if all(right in rights for rights in site_rights.values() or [_rights(key)])],
-        site_rights=site_rights,
+        rights=[right for right in RIGHTS if all(here.has(right) for here in keys)],
+        site_rights={name: [right for right in RIGHTS if here.has(right)] for name, here in by_site.items()},
         device=key.device,
         now=time.time(),
         version=VERSION,
@@ -118,10 +119,6 @@ async def remove_site(hub: Owner, access: Admin) -> None:
     """Remove a site with all that it holds, for good. Only for the owner."""
     await asyncio.to_thread(hub.store.remove_site, access.site.store)
     await hub.refresh()
-
-
-def _rights(key: Key) -> list[Right]:
-    return [right for right in RIGHTS if key.has(right)]
 
 
 def _name_for(title: str | None, hub: Hub) -> str:
