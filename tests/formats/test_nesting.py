@@ -143,3 +143,12 @@ def test_a_name_is_a_room_unless_it_is_said_to_be_something_else(save, caplog):
 def test_readings_may_have_ranges():
     scans = read([{"readings": [{"mac": A, "rssi": -50, "range_mm": 2500}, {"mac": B, "range_mm": 4000}]}])
     assert (scans.dicts(), scans.ranges.readings.value.tolist()) == ([{A: -50}], [2.5, 4])
+
+
+def test_two_bands_are_one_scan_and_a_key_is_its_id(save):
+    scans = read(save(json.dumps({key: {"wifi_2g": {A: -50}, "wifi_5g": {B: -70}} for key in ("101", "102")})))
+    assert (scans.dicts(), list(scans.id)) == ([HEARD[0]] * 2, ["101", "102"])
+
+
+def test_a_nested_value_is_no_room():
+    assert not read([{"location": {"wing": "east"}, "wifi": HEARD[0]}]).has("room")

@@ -11,8 +11,8 @@ from roomprint.core.names import emitter_id
 from roomprint.formats.cells import Cells
 from roomprint.formats.names import SYNONYMS, plain
 from roomprint.formats.options import Options
-from roomprint.formats.sources import expand, open_table
-from roomprint.formats.table import Table, counted, listed, tell
+from roomprint.formats.sources import read_each
+from roomprint.formats.table import Table, counted, listed
 from roomprint.formats.times import Clock
 
 log = logging.getLogger(__name__)
@@ -31,13 +31,7 @@ def read_detections(source: Any, **options: Any) -> Detections:
     """Read `time, sensor, state` from a path, a frame or dicts, or from a list of paths."""
     if isinstance(source, Detections):
         return source
-    parsed = Options.parse(options)
-    frames = []
-    for one in expand([source]):
-        with open_table(one, parsed) as table:
-            frames.append(_changes(table, parsed))
-        tell([table])
-    changes = pl.concat(frames).unique(maintain_order=True)
+    changes = read_each(source, Options.parse(options), _changes).unique(maintain_order=True)
     log.info("Found %s of %s.", counted(len(changes), "detection"), counted(changes["sensor"].n_unique(), "sensor"))
     return Detections.of(changes["time"].to_numpy(), changes["sensor"].to_numpy(), changes["on"].to_numpy())
 

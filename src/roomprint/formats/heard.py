@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from roomprint.core.errors import RoomprintError
-from roomprint.formats.names import is_mac, meanings, other_quantities, plain, words
+from roomprint.formats.names import is_mac, meanings, names_room, other_quantities, plain, words
 
 Pair = tuple[Any, Any]  # an emitter, and its level or the fields of its measurement
 Pairs = list[Pair]
@@ -26,21 +26,7 @@ READINGS = (
     "ble",
 )
 _BLUETOOTH = {"ble", "bles", "bt", "bluetooth", "beacon", "beacons", "ibeacons"}
-_RADIO = {*READINGS, *_BLUETOOTH, "wi", "wifis", "wlan", "network", "access", "rss", "rssis", "signal"} - {"scan"}
-_BESIDE_RADIO = {
-    "i",
-    "fi",
-    "scan",
-    "scans",
-    "result",
-    "results",
-    "list",
-    "data",
-    "points",
-    "devices",
-    "values",
-    "nearby",
-}
+_RADIO = re.compile(r"wifi|wlan|network(?!ing)|accesspoint|readings|signals|rss")
 _LAST_RESORTS = {
     "emitter": ("(bssid|mac|addr).*|.*(bssid|mac|address)", "e?ssid", "name", "uuid", "id"),
     "rssi": ("rssi?(value|level|dbm)|signal(dbm|value)|power",),
@@ -58,8 +44,7 @@ def is_level(value: Any) -> bool:
 
 def names_readings(key: str) -> bool:
     """As `wifi` and `bleScanResults` do, and `network closet` does not."""
-    own = set(words(key))
-    return plain(key) in READINGS or (bool(own & _RADIO) and own <= _RADIO | _BESIDE_RADIO)
+    return plain(key) in READINGS or (bool(_RADIO.search(plain(key)) or kind_of(key)) and not names_room(key))
 
 
 def kind_of(key: str) -> str | None:
@@ -84,7 +69,7 @@ def collection(node: Any, is_named: bool = False) -> Pairs | None:
     """The emitters and levels of a list or an object that holds nothing else."""
     if is_named and isinstance(node, dict) and all(map(is_plain, node.values())):
         return list(node.items())
-    pairs = _listed(node, is_named) if isinstance(node, list) else _keyed(node)
+    pairs = _listed(node, is_named) if isinstance(node, list) else _keyed(node, is_named)
     likely = sum(isinstance(level, dict) or is_level(level) or is_mac(str(name)) for name, level in pairs)
     return pairs if pairs and (2 * likely > len(pairs) or (is_named and isinstance(node, list))) else None
 
@@ -103,7 +88,7 @@ def _listed(items: list[Any], is_named: bool) -> Pairs:
     return [] if are_rows else pairs
 
 
-def _keyed(record: Mapping[Any, Any]) -> Pairs:
+def _keyed(record: Mapping[Any, Any], is_named: bool) -> Pairs:
     if meanings(map(str, record)).keys() - {"emitter"}:
         return []
     pairs: Pairs = []
@@ -111,7 +96,7 @@ def _keyed(record: Mapping[Any, Any]) -> Pairs:
         fields = _fields(tuple(value)) if isinstance(value, dict) else {}
         if is_plain(value):
             pairs.append((name, value))
-        elif isinstance(value, list) and value and all(map(is_level, value)) and is_mac(str(name)):
+        elif isinstance(value, list) and value and all(map(is_level, value)) and (is_named or is_mac(str(name))):
             pairs += [(name, level) for level in value]
         elif "rssi" in fields and not {"room", "x", "device"} & fields.keys() and is_plain(value[fields["rssi"]]):
             address = value.get(fields.get("emitter"))  # the key may only count the readings

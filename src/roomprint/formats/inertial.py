@@ -13,8 +13,8 @@ from roomprint.core.inertial import Inertial
 from roomprint.formats.cells import Cells
 from roomprint.formats.names import meanings, plain, unit
 from roomprint.formats.options import Options
-from roomprint.formats.sources import expand, open_table
-from roomprint.formats.table import Table, counted, listed, tell
+from roomprint.formats.sources import read_each
+from roomprint.formats.table import Table, counted, listed
 from roomprint.formats.times import Clock
 
 log = logging.getLogger(__name__)
@@ -75,13 +75,7 @@ def read_inertial(source: Any, **options: Any) -> Inertial:
     """Read an inertial table or a phone's log from a path, a frame or dicts, or from a list of paths."""
     if isinstance(source, Inertial):
         return source
-    parsed = Options.parse(options)
-    frames = []
-    for one in expand([source]):
-        with open_table(one, parsed, inertial=True) as table:
-            frames.append(_samples(table, parsed))
-        tell([table])
-    samples = pl.concat(frames).sort("time", maintain_order=True)
+    samples = read_each(source, Options.parse(options), _samples, inertial=True).sort("time", maintain_order=True)
     given = [quantity.name for quantity in QUANTITIES if samples.select(quantity.is_given.any()).item()]
     walks = counted(samples.n_unique(_WALK), "walk")
     log.info("Found %s in %s, with %s.", counted(len(samples), "inertial sample"), walks, ", ".join(given))

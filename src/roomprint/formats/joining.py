@@ -19,7 +19,7 @@ RUN = pl.Schema(
 )
 LONGEST_SCAN = 60  # seconds between the readings of one scan
 DRIFTING = ("heading", *DEGREES)  # sensors, which may move on during a scan: the first value counts
-OWN_ID = "Give each scan an id of its own or, if the ids start again in each block of rows, give --read ids=restart."
+OWN_ID = "Correct it or, if the ids start again in each block of rows, give --read ids=restart."
 
 
 class Part(NamedTuple):

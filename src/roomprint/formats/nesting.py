@@ -12,7 +12,7 @@ from roomprint.core.errors import RoomprintError
 from roomprint.formats import heard
 from roomprint.formats.find import is_fingerprint
 from roomprint.formats.heard import Pairs, is_plain
-from roomprint.formats.names import is_mac, meanings, names_emitter, other_quantities, plain, words
+from roomprint.formats.names import is_mac, meanings, names_emitter, names_room, other_quantities, plain, words
 from roomprint.formats.options import advice
 from roomprint.formats.table import listed
 
@@ -22,25 +22,9 @@ Way = tuple[str, ...]  # the keys from the top of a document; lists have none
 SHARED = ("room", "device", "session", "x", "y", "latitude", "longitude", "floor", "building")
 DEEPEST = 20
 _POSITIONS = {"pose", "position", "pos", "xy"}  # where a pair of numbers is x and y
-_LABELS = {
-    *_POSITIONS,
-    "location",
-    "loc",
-    "coordinates",
-    "coords",
-    "point",
-    "gps",
-    "truth",
-    "labels",
-    "meta",
-    "metadata",
-}
+_LABELS = _POSITIONS | {"location", "place", "coordinates", "coords", "point", "gps", "geo", "truth", "labels"}
+_LABELS |= {"loc", "meta", "metadata"}
 _ROOMS = ("rooms", "locations", "places", "zones")
-_ROOM = re.compile(
-    r"(.*[\W_])?(den|hall|hallway|kitchen|office|study|lounge|lobby|corridor|garage|attic|loft|pantry|basement|cellar"
-    r"|toilet|porch|stairs|ward|lab|closet)([\W_]?\d{1,3})?|.+room|.*room([\W_]?[a-z]?\d[\w.]*|[\W_][a-z])",
-    re.I,
-)
 _DATE = re.compile(r"\d\d[-/.]\d\d?[-/.]\d\d|\d{8}")
 
 
@@ -162,7 +146,7 @@ def _labels(record: Record, depth: int = 0) -> dict[Any, Any]:
         if isinstance(value, dict) and depth < DEEPEST:
             inner = {str(title): cell for title, cell in _labels(value, depth + 1).items() if is_plain(cell)}
             found = {name: inner[title] for name, title in meanings(inner).items() if name in (*SHARED, "time")}
-            if "name" in inner and "location" in holder:
+            if "name" in inner and holder & {"location", "place"}:
                 found.setdefault("room", inner["name"])
         elif len(value) in (2, 3) and all(type(cell) in (int, float) for cell in value):
             # Others may be degrees, in either order, and so become columns that the user can name.
@@ -171,15 +155,20 @@ def _labels(record: Record, depth: int = 0) -> dict[Any, Any]:
         if found:
             del labels[key]
             labels = dict(under(found, labels))
-    return labels
+    # Whatever else is nested can be no label, whichever key it has.
+    return {key if is_plain(value) else f"within {key}": value for key, value in labels.items()}
 
 
-def along(scans: list[Found], path: Way, say: Callable[[str], object]) -> list[Found]:
+def along(scans: list[Found], path: Way, is_document: bool, say: Callable[[str], object]) -> list[Found]:
     """The scans that lie on the path, labelled by the keys on their way. Past its end, the keys must be evident."""
     steps = list(path)
     for depth in range(max(len(path), max(len(scan.way) for scan in scans))):
         if depth == len(steps):
-            steps.append(_evident_step([scan for scan in scans if len(scan.way) > depth], steps, say))
+            deeper = [scan for scan in scans if len(scan.way) > depth]
+            steps.append(_evident_step(deeper, steps, say))
+            are_ids = len({scan.way[depth] for scan in deeper if scan.readings is not None}) == len(scans)
+            if steps[-1] == "*" and is_document and are_ids:
+                steps[-1] = "{scan}"
         step = steps[depth]
         if depth < len(path):
             is_wild = step == "*" or step.startswith("{")
@@ -210,7 +199,7 @@ def _evident_step(scans: Sequence[Found], steps: Sequence[str], say: Callable[[s
         return unlabelled
     are_fields = all(heard.names_readings(key) or plain(key) in (*_ROOMS, "scans") for key in keys)
     count_scans = len(keys) == len(scans) and all(re.search(r"\d", key) for key in keys)
-    if holder in _ROOMS or (len(keys) > 1 and not are_fields and any(map(_ROOM.fullmatch, keys))):
+    if holder in _ROOMS or (len(keys) > 1 and not are_fields and any(map(names_room, keys))):
         say(f"Took the keys that the scans lie under as rooms. To leave them out, give {option('*')}.")
         return "{room}"
     if len(keys) == 1 or are_fields:

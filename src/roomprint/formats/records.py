@@ -93,7 +93,7 @@ def record_table(
             try:
                 everywhere = scans_in(record, way, is_document)
                 ways.setdefault("/".join(everywhere[0].way))
-                for found in along(everywhere, options.path, table.say):
+                for found in along(everywhere, options.path, is_document, table.say):
                     table.names_rooms |= found.is_named
                     nested |= found.readings is not None
                     for row in _rows(table, found, next(scans), nested, options):

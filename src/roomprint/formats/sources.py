@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from roomprint.formats.table import (
     frame_table,
     listed,
     numbered,
+    tell,
     titled,
     without_blank_rows,
 )
@@ -88,6 +89,18 @@ def open_table(source: Any, options: Options, inertial: bool = False) -> Iterato
         except OSError as error:
             raise RoomprintError(f"Cannot read {name}: {error.strerror or error}.") from error
         yield table
+
+
+def read_each(
+    source: Any, options: Options, reader: Callable[[Table, Options], pl.DataFrame], inertial: bool = False
+) -> pl.DataFrame:
+    """What the reader makes of each table of the source, end to end."""
+    frames = []
+    for one in expand([source]):
+        with open_table(one, options, inertial) as table:
+            frames.append(reader(table, options))
+        tell([table])
+    return pl.concat(frames)
 
 
 def _in_memory(source: Any, options: Options) -> Table:

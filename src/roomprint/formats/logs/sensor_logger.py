@@ -15,7 +15,7 @@ from roomprint.formats.archives import members
 from roomprint.formats.logs.recording import Columns, Recording
 
 LARGEST = 1 << 30  # bytes of the sensors that are read, unpacked
-JSON_MARK = r'\A\s*\[\s*\{(?=[^{}]*"sensor"\s*:)[^{}]*"(seconds_elapsed|device name)"'
+JSON_MARK = r'(?s)\A\s*\[.*?\{(?=[^{}]*"sensor"\s*:)[^{}]*"(seconds_elapsed|device name)"'
 
 _XYZ, _QUATERNION = ("x", "y", "z"), ("qx", "qy", "qz", "qw")
 _SENSORS = re.compile(
@@ -55,7 +55,7 @@ def from_json(name: str, exports: Sequence[Any]) -> Iterator[Recording]:
     for export in exports:
         rows = defaultdict(list)
         for row in export if isinstance(export, list) else ():
-            if isinstance(row, dict) and _SENSORS.fullmatch(sensor := str(row.get("sensor")).lower()):
+            if isinstance(row, dict) and _SENSORS.fullmatch(sensor := str(row.get("sensor")).strip().lower()):
                 rows[sensor].append({key: str(cell) for key, cell in row.items() if cell is not None})
         yield _recording(name, {sensor: pl.DataFrame(rows[sensor], infer_schema_length=None) for sensor in rows})
 

@@ -56,7 +56,7 @@ def traces(lines: Iterable[str], say: Say) -> Iterator[Recording]:
     recording, heading = Recording(), dict[str, str]()
     for line in lines:
         if line.startswith("#"):
-            said = {key: value for key, _, value in (cell.partition(":") for cell in line.split("\t")[1:])}
+            said = {key: value.strip() for key, _, value in (cell.partition(":") for cell in line.split("\t")[1:])}
             if "startTime" in said and "startTime" in heading:
                 yield recording
                 recording, heading = Recording(), {}
