@@ -1,4 +1,8 @@
-"""Reading and writing scans, fixes and layouts."""
+"""Reading and writing scans, detections, inertial samples, fixes and layouts.
+
+`sources` opens anything as a `Table`: files of rows by itself, JSON through `nested`, and what tools and apps write
+through `logs`. `scans`, `detections`, `inertial` and `fixes` each make their kind of data from a table.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,7 +11,7 @@ if TYPE_CHECKING:
     from roomprint.formats.detections import read_detections
     from roomprint.formats.fixes import read_fixes
     from roomprint.formats.inertial import read_inertial
-    from roomprint.formats.layouts import read_layout, write_layout
+    from roomprint.formats.plans.layouts import read_layout, write_layout
     from roomprint.formats.reading import read, read_chunks
     from roomprint.formats.writing import spreadsheet_parts, table_bytes, write_fixes, write_scans, write_table
 
@@ -31,7 +35,7 @@ _HOMES = {
     "detections": ("read_detections",),
     "fixes": ("read_fixes",),
     "inertial": ("read_inertial",),
-    "layouts": ("read_layout", "write_layout"),
+    "plans.layouts": ("read_layout", "write_layout"),
     "reading": ("read", "read_chunks"),
     "writing": ("spreadsheet_parts", "table_bytes", "write_fixes", "write_scans", "write_table"),
 }

@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 
 from roomprint.core.scans import Scans
-from roomprint.formats.ids import IdsRestart
 from roomprint.formats.options import Options
-from roomprint.formats.parsing import Parser
+from roomprint.formats.scans.ids import IdsRestart
+from roomprint.formats.scans.parsing import Parser
+from roomprint.formats.scans.streaming import chunked
 from roomprint.formats.sources import expand, open_table
-from roomprint.formats.streaming import chunked
 from roomprint.formats.table import Table, counted, read_ahead, tell
 
 log = logging.getLogger(__name__)

@@ -19,9 +19,9 @@ from roomprint.formats import logs
 from roomprint.formats.archives import ZIP
 from roomprint.formats.delimited import delimited_table
 from roomprint.formats.logs import sensor_logger
+from roomprint.formats.nested.records import json_table, record_table
 from roomprint.formats.options import Options
 from roomprint.formats.published import published_table, signal_file
-from roomprint.formats.records import json_table, record_table
 from roomprint.formats.table import (
     HEADER_WITHIN,
     Table,

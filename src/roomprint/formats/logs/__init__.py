@@ -12,7 +12,7 @@ from roomprint.core.errors import RoomprintError
 from roomprint.formats import scanners
 from roomprint.formats.logs import radios, sensor_logger, walks
 from roomprint.formats.logs.recording import Logged, Recording, Say
-from roomprint.formats.records import documents_of, reading_rows
+from roomprint.formats.nested.records import documents_of, reading_rows
 from roomprint.formats.table import Table, encodable, frame_table
 from roomprint.formats.text import TextFile
 

@@ -96,7 +96,7 @@ def _check_keys(bare: str) -> None:
 def _from_features(parts: list[bytes], source: str, anchor: Anchor | None) -> Layout:
     from shapely.errors import ShapelyError
 
-    from roomprint.formats.geojson import layout_of
+    from roomprint.formats.plans.geojson import layout_of
 
     _count_values(parts, MOST_GEOJSON_VALUES, source)
     try:
@@ -122,7 +122,7 @@ def write_layout(layout: Layout, path: str | os.PathLike[str]) -> None:
 
 
 def _features(layout: Layout) -> list[dict[str, Any]]:
-    from roomprint.formats.imdf import Features
+    from roomprint.formats.plans.imdf import Features
 
     if layout.anchor is None:
         raise RoomprintError("GeoJSON is in degrees, and this layout has no anchor. Anchor it, or write it as TOML.")
@@ -136,7 +136,7 @@ def _collection(layout: Layout, features: list[dict[str, Any]]) -> str:
 
 
 def _write_imdf(layout: Layout, path: Path) -> None:
-    from roomprint.formats.imdf import LANGUAGE
+    from roomprint.formats.plans.imdf import LANGUAGE
 
     features, now = _features(layout), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -12,14 +12,14 @@ from roomprint.core.names import emitter_id
 from roomprint.core.readings import KINDS, WEAKEST, is_reading
 from roomprint.core.scans import COLUMNS, Scans
 from roomprint.formats.cells import Cells, distinct
-from roomprint.formats.columns import CELLULAR, KIND_NAMES, Columns
-from roomprint.formats.ids import LabelKeys, Restarts, watched
-from roomprint.formats.joining import RUN, Joiner, Part
-from roomprint.formats.labels import Labels, measured
 from roomprint.formats.names import is_units_row, plain, unit
 from roomprint.formats.options import SCALES, Options, advice, are_qualities, scale_advice
+from roomprint.formats.scans.columns import CELLULAR, KIND_NAMES, Columns
+from roomprint.formats.scans.ids import LabelKeys, Restarts, watched
+from roomprint.formats.scans.joining import RUN, Joiner, Part
+from roomprint.formats.scans.labels import Labels, measured
+from roomprint.formats.scans.wide import Signals
 from roomprint.formats.table import ROW, UNTITLED, Table, listed, read_ahead
-from roomprint.formats.wide import Signals
 
 log = logging.getLogger(__name__)
 

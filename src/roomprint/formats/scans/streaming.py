@@ -12,7 +12,7 @@ import polars as pl
 
 from roomprint.arrays import offsets
 from roomprint.core.errors import RoomprintError
-from roomprint.formats.joining import RUN, Part
+from roomprint.formats.scans.joining import RUN, Part
 
 READING = np.dtype([("emitter", np.int32), ("rssi", np.float32), ("metres", np.float32)])
 RUN_WEIGHT = 10  # a run takes about as much memory as this many readings

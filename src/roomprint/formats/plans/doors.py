@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from roomprint.arrays import Ints
-from roomprint.formats.features import Feature, Storeys, composed
+from roomprint.formats.plans.features import Feature, Storeys, composed
 
 WALL = 0.5  # metres from a door to the rooms on its sides, at most
 SHARED_BY_STAIRS = 0.5  # m², at least

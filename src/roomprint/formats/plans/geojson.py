@@ -13,8 +13,8 @@ import shapely
 from roomprint.arrays import Bools
 from roomprint.core.earth import REACH, Anchor, on_earth
 from roomprint.core.layout import Layout
-from roomprint.formats.doors import Unit, areas_of, by_floor, doors_of, neighbours
-from roomprint.formats.features import Feature, Storeys
+from roomprint.formats.plans.doors import Unit, areas_of, by_floor, doors_of, neighbours
+from roomprint.formats.plans.features import Feature, Storeys
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ import polars as pl
 from roomprint.core.errors import RoomprintError
 from roomprint.formats.find import fingerprint, is_fingerprint
 from roomprint.formats.names import SYNONYMS, meanings, names_emitter, plain
-from roomprint.formats.nesting import Found, Record, Way, along, scans_in, shared_labels, under
+from roomprint.formats.nested.nesting import Found, Record, Way, along, scans_in, shared_labels, under
 from roomprint.formats.options import Options
 from roomprint.formats.scanners import MAC, json_documents, to_dbm
 from roomprint.formats.table import ROW, Table, block_rows, encodable, listed, titled

@@ -7,7 +7,7 @@ import polars as pl
 
 from roomprint.arrays import Ints
 from roomprint.core.scans import COLUMNS, TEXT_COLUMNS
-from roomprint.formats.joining import DRIFTING, LONGEST_SCAN, RUN, Part
+from roomprint.formats.scans.joining import DRIFTING, LONGEST_SCAN, RUN, Part
 from roomprint.formats.table import Table
 
 WATCHED_IDS, WATCHED_READINGS = 5000, 1_000_000

@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from roomprint.core.errors import RoomprintError
-from roomprint.formats import heard
 from roomprint.formats.find import is_fingerprint
-from roomprint.formats.heard import Pairs, is_plain
 from roomprint.formats.names import is_mac, meanings, names_emitter, names_room, other_quantities, plain, words
+from roomprint.formats.nested import heard
+from roomprint.formats.nested.heard import Pairs, is_plain
 from roomprint.formats.options import advice
 from roomprint.formats.table import listed
 

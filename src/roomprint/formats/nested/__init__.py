@@ -1,0 +1,1 @@
+"""From JSON and lists of dicts to a table."""

@@ -1,0 +1,1 @@
+"""Layouts, as TOML, GeoJSON and IMDF."""

@@ -1,0 +1,1 @@
+"""From a table to scans: its columns, its labels, and which rows belong together."""
