@@ -34,6 +34,29 @@ def test_a_second_correction_replaces_a_mistaken_first(home, flat):
     assert taught(home) == {"kitchen": 24, "hall": 24, "study": 44}
 
 
+def test_a_wrong_tap_says_what_it_replaced_and_can_be_undone(home, flat):
+    stay(home, flat, "study")
+    home.call("POST", "correction", {"device": "phone", "room": "attic"}, "learn")
+    wrong = home.call("POST", "correction", {"device": "phone", "room": "hall"}, "learn")
+    assert (wrong["replaced"], wrong["lost_rooms"]) == ({"attic": 20}, ["attic"])
+    assert home.get("edits")["undoable"][0]["summary"] == wrong["summary"]
+    undo = {"version": wrong["version"]}
+    assert home.request("DELETE", "correction", home.new_key("learn", device="other"), params=undo).status_code == 403
+    home.call("DELETE", "correction", key="learn", **undo)
+    assert taught(home) == {"kitchen": 24, "hall": 24, "study": 24, "attic": 20}
+    assert home.request("DELETE", "correction", "learn", params=undo).status_code == 412
+
+
+def test_only_an_admin_removes_more_than_the_stay_in_progress(home, flat):
+    for room in ("kitchen", "study"):
+        home.call("POST", "scans", [{"device": "phone", "room": room, "wifi": flat.scan(room)} for _ in range(5)])
+    before = taught(home)
+    everything = {"device": "phone", "room": "hall", "start": 0, "end": time.time() + 1}
+    refusal = home.request("POST", "correction", "learn", json=everything)
+    assert (refusal.status_code, taught(home)) == (403, before)
+    assert home.call("POST", "correction", everything)["replaced"] == {"kitchen": 5, "study": 5}
+
+
 def test_a_place_that_health_asks_about_is_named_and_then_found(home, flat):
     def pantry():
         return {emitter: level - 25 * (emitter > flat.emitters[1]) for emitter, level in flat.scan("kitchen").items()}
@@ -41,6 +64,9 @@ def test_a_place_that_health_asks_about_is_named_and_then_found(home, flat):
     now = time.time()
     home.call("POST", "scans", [{"device": "phone", "time": now - 20 * back, "wifi": pantry()} for back in range(100)])
     [place] = [finding for finding in home.get("health")["check"]["findings"] if finding["kind"] == "unnamed"]
+    for method, dismissed in (("PUT", True), ("DELETE", False)):
+        home.call(method, "dismissal", key="learn", id=place["id"])
+        assert place | {"dismissed": dismissed} in home.get("health")["check"]["findings"]
     for visit in place["visits"]:
         home.call("POST", "correction", visit | {"room": "pantry"})
     home.call("POST", "model/refit", wait=120)

@@ -211,7 +211,7 @@ def test_a_site_moves_by_export_and_import_whole_or_not_at_all(home, empty, flat
     damaged = {
         "not a whole": [exported[:-9], gzip.compress(b"".join(lines[:-1])), b"text", b""],
         "Line 41": [gzip.compress(b"".join([*lines[:40], b'{"table": "survey"}\n']))],
-        "newer": [gzip.compress(b"".join(lines).replace(b'"roomprint":2', b'"roomprint":99'))],
+        "newer": [gzip.compress(b"".join(lines).replace(b'"roomprint":3', b'"roomprint":99'))],
     }
     for cause, files in damaged.items():
         for file in files:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from roomprint.server.live import leading, uptime
 from roomprint.server.live.hub import Hub
 from roomprint.server.live.receiver import CROWD, Receiver
+from roomprint.server.live.site import RECEIVERS
 from roomprint.store.tracks.history import History
 
 
@@ -48,6 +49,7 @@ class Ward:
         self.server.tick(self.site)
 
     def restart(self, after):
+        self._wait_for(lambda: RECEIVERS.get(self.site.store).known)
         self.server.stop()
         self.clock.now += after
         self.server = self._start_server(self.server.store)

@@ -7,6 +7,7 @@ import json
 
 import pytest
 
+from roomprint.server.live import batteries, receivers
 from roomprint.server.live.resolver import Resolver
 from roomprint.server.sources import minew, ruuvi, theengs
 from roomprint.store import Store, archive
@@ -185,3 +186,65 @@ def test_minews_json_raw_is_read_in_hex_and_in_base64(raw):
     (sighting,) = report.sightings
     assert (report.gateway, report.skipped) == (GATEWAY, 0)
     assert (sighting.address, sighting.rssi, sighting.decoded().beacon) == (TAG, -60, IBEACON)
+
+
+def tlm(millivolts, version=0):
+    return f"20{version:02x}{millivolts:04x}1400{5:08x}{50:08x}"
+
+
+def ruuvi_5(millivolts):
+    return f"05{'00' * 12}{(millivolts - 1600) << 5 | 22:04x}{'00' * 9}"
+
+
+def as_tlm(millivolts):
+    return f"0201060303aafe1116aafe{tlm(millivolts)}"
+
+
+@pytest.mark.parametrize(
+    ("maker", "topic", "message", "volts"),
+    [
+        (ruuvi, "", ruuvi_body({TAG: (-60, as_tlm(2950))}), 2.95),
+        (ruuvi, "", ruuvi_body({TAG: (-60, f"0201061bff9904{ruuvi_5(2815)}")}), 2.815),
+        (ruuvi, "", ruuvi_body({TAG: (-60, f"02010611ff990403{'00' * 11}{2400:04x}")}), 2.4),
+        (ruuvi, "", ruuvi_body({TAG: (-60, f"0201061bff9904{ruuvi_5(3647)}")}), None),
+        (ruuvi, "", ruuvi_body({TAG: (-60, "02010605ff990405ff")}), None),
+        (ruuvi, "", ruuvi_body({TAG: (-60, as_tlm(0))}), None),
+        (ruuvi, "", ruuvi_body({TAG: (-60, AS_EDDYSTONE)}), None),
+        (minew, "", preparsed({"type": "tlm", "battery": 3000}), 3.0),
+        (theengs, THEENGS, decoded(servicedatauuid="feaa", servicedata=tlm(2700)), 2.7),
+        (theengs, THEENGS, decoded(servicedatauuid="feaa", servicedata=tlm(2700, version=1)), None),
+        (theengs, THEENGS, decoded(servicedatauuid="feaa", servicedata="20000b"), None),
+        (theengs, THEENGS, decoded(manufacturerdata=f"9904{ruuvi_5(2600)}"), 2.6),
+        (theengs, THEENGS, decoded(volt=2.9), 2.9),
+    ],
+    ids=range(13),
+)
+def test_a_battery_is_read_from_each_format(maker, topic, message, volts):
+    payload = json.dumps(message).encode()
+    (sighting,) = (maker.published(topic, payload) if topic else maker.posted(payload)).sightings
+    assert sighting.battery() == volts
+
+
+def test_a_battery_that_runs_low_is_one_event_and_an_alert_until_it_is_changed(empty, wait_for, monkeypatch):
+    def reads(millivolts):
+        for data in (AS_EDDYSTONE, as_tlm(millivolts)):  # only the first has the id that is enrolled
+            empty.call("POST", "sources/ruuvi", ruuvi_body({TAG: (-60, data)}), "scan")
+        battery = empty.device(EDDYSTONE)["battery"]
+        return battery and battery["volts"] == millivolts / 1000
+
+    monkeypatch.setattr(receivers, "VOLTS_SECONDS", 0)
+    empty.call("PATCH", "devices", [{"name": EDDYSTONE, "enrolled": True}])
+    wait_for(lambda: reads(2950))
+    assert empty.get("alerts") == []
+    (alert,) = wait_for(lambda: reads(2400) and empty.get("alerts"))
+    assert (alert["type"], alert["device"], alert["volts"]) == ("battery_low", EDDYSTONE, 2.4)
+    wait_for(lambda: reads(2600))
+    assert len(empty.get("alerts")) == 1
+    wait_for(lambda: reads(3100))
+    assert empty.get("alerts") == []
+    assert [event["volts"] for event in empty.get("events", type="battery_low")["events"]] == [2.4]
+
+
+def test_one_dip_of_a_good_battery_is_no_warning():
+    dipped = batteries.after(batteries.after(None, 2.9, 0), 2.3, 20)
+    assert dipped.low_since is None and batteries.after(dipped, 2.3, 40).low_since == 40

@@ -1,6 +1,5 @@
 """Where devices are and have been, and managing them."""
 
-import asyncio
 import time
 from typing import Annotated
 
@@ -9,7 +8,8 @@ from fastapi import Query, Response
 from roomprint.core.errors import RoomprintError
 from roomprint.server.api.base import Admin, Reader, Teacher, keyed_router
 from roomprint.server.api.earth import to_metres
-from roomprint.server.api.periods import Asked, Extent, Within
+from roomprint.server.api.finding import Filter, Wanted, nearest_first
+from roomprint.server.api.periods import Asked, Extent, Within, spelt_room
 from roomprint.server.api.schemas.devices import DeviceState, NearbyDevice, NewLearning, Occupancy
 from roomprint.server.api.schemas.scans import PastFix
 from roomprint.server.api.streaming import json_list
@@ -24,15 +24,22 @@ MAX_ROWS = 100_000
 router = keyed_router("devices")
 
 
-async def visible(access: Access) -> list[Device]:
-    """The devices that the key may read, as the database has them."""
-    return [d for d in await asyncio.to_thread(Devices(access.site.store).all) if access.covers(d.name)]
+def _visible(access: Access, wanted: Wanted) -> list[Device]:
+    """Those that the key may read, as the database has them."""
+    return [device for device in Devices(access.site.store).all() if access.covers(device.name) and wanted(device)]
 
 
 @router.get("/devices")
-async def list_devices(access: Reader) -> list[DeviceState]:
-    """Every device with its current fix. Needs read."""
-    return [DeviceState.model_validate(device) for device in await visible(access)]
+def list_devices(
+    access: Reader,
+    wanted: Filter,
+    near: Annotated[Name | None, Query(description="A room, to have the nearest first")] = None,
+) -> list[DeviceState]:
+    """The devices with their current fixes. Needs read."""
+    devices = _visible(access, wanted)
+    if near:
+        devices = nearest_first(access.site, devices, spelt_room(access, near))
+    return [DeviceState.model_validate(device) for device in devices]
 
 
 @router.get("/device")
@@ -54,10 +61,12 @@ async def list_nearby(access: Admin) -> list[NearbyDevice]:
 
 
 @router.get("/occupancy")
-async def get_occupancy(access: Reader) -> Occupancy:
+def get_occupancy(access: Reader, wanted: Filter) -> Occupancy:
     """Who is in which room. Needs read."""
-    found = Occupancy(rooms={room: [] for room in access.site.rooms}, elsewhere=[], away=[])
-    for device in await visible(access):
+    rooms = access.site.rooms if wanted.rooms is None else wanted.rooms
+    by_storey = wanted.floor is not None or wanted.building is not None  # then only occupied rooms are listed
+    found = Occupancy(rooms={} if by_storey else {room: [] for room in rooms}, elsewhere=[], away=[])
+    for device in _visible(access, wanted):
         if device.status in ("away", "waiting"):
             found.away.append(device.name)
         elif device.fix and device.fix.room:
@@ -95,7 +104,7 @@ async def start_learning(access: Teacher, body: NewLearning) -> Learning:
 
 @router.post("/learning/resume")
 async def resume_learning(access: Teacher, device: Name) -> Learning:
-    """Go on after a gap in the device's scans has paused its lesson. Needs learn."""
+    """Go on with a lesson that paused after a gap in its scans, or at scans from elsewhere. Needs learn."""
     return await control.resume_learning(access.hub, access.site, access.device("learn", device))
 
 

@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Header, Query
 from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.names import emitter_id
 from roomprint.server.api.base import Admin, Reader, SiteReader, keyed_router
-from roomprint.server.api.periods import existing, scope_of, spelt_room
+from roomprint.server.api.periods import UTC, existing, moment, scope_of, spelt_room
 from roomprint.server.api.schemas.base import Reply
 from roomprint.server.api.sse import EventStream, message
 from roomprint.server.http.web import Access
@@ -18,6 +20,8 @@ from roomprint.server.live.following import follow
 from roomprint.store.alerts.events import Event, EventLog, EventType, Selection
 from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.alerts.zones import Limit, Rooms, Scope, Zones
+from roomprint.store.engine.schema import events
+from roomprint.store.names import Spellings
 from roomprint.store.values import Id, Name, Strict
 
 MAX_EVENTS = 10_000
@@ -41,6 +45,7 @@ def _selection(
     return Selection(types=sorted(set(type or ())), **scope.model_dump())
 
 
+Moment = Annotated[Name | None, Query(description="Seconds since 1970, or an ISO 8601 date or time")]
 Selected = Annotated[Selection, Depends(_selection)]
 
 
@@ -49,10 +54,27 @@ def list_events(
     access: Reader,
     selection: Selected,
     after: Annotated[Id | None, Query(description="A cursor, or 0 for the oldest. Without it, the latest.")] = None,
+    before: Annotated[Id | None, Query(description="An id, to page back from")] = None,
+    start: Moment = None,
+    end: Moment = None,
+    timezone: Annotated[ZoneInfo, Query(description="Of dates, and of times without an offset")] = UTC,
+    limit_name: Name | None = None,
+    receiver: Name | None = None,
     limit: Annotated[int, Query(ge=1, le=MAX_EVENTS)] = 100,
 ) -> EventPage:
-    """Who entered, left, stayed too long or went silent. Needs read."""
-    return EventPage.model_validate(EventLog(access.site.store).read(selection, after, limit))
+    """Who entered, left, stayed too long or went silent, and what else needs attention. Needs read."""
+    which = []
+    if before is not None:
+        which.append(events.c.id < before)
+    if start:
+        which.append(events.c.time >= moment(start, timezone))
+    if end:
+        which.append(events.c.time <= moment(end, timezone, days_later=1))
+    if limit_name:
+        which.append(events.c.limit == Spellings(Zones(access.site.store).get().limits).of(limit_name))
+    if receiver:
+        which.append(events.c.receiver == emitter_id(receiver))
+    return EventPage.model_validate(EventLog(access.site.store).read(selection, after, limit, *which))
 
 
 @router.get("/events/stream", response_class=EventStream, responses={200: {"model": Event}})
@@ -100,13 +122,13 @@ def delete_zone(access: Admin, name: Name) -> None:
 
 @router.get("/limits")
 def list_limits(access: SiteReader) -> dict[str, Limit]:
-    """The limits on stays, by name. Needs read, for all devices."""
+    """The limits on stays and on counts, by name. Needs read, for all devices."""
     return Zones(access.site.store).get().limits
 
 
 @router.put("/limit", status_code=204)
 def put_limit(access: Admin, name: Name, body: Limit) -> None:
-    """Make or replace a limit on stays. Needs admin."""
+    """Make or replace a limit on stays, or one that counts devices. Needs admin."""
     Zones(access.site.store).put_limit(name, body.model_copy(update=existing(access, body)))
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from typing import Annotated
+from dataclasses import fields
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from fastapi import Query
@@ -11,6 +12,8 @@ from roomprint.server.api.base import SiteReader, Teacher, keyed_router
 from roomprint.server.api.schemas.model import (
     Disk,
     FailingWebhook,
+    ListedFinding,
+    ListedHealth,
     ModelStatus,
     ReceiverState,
     SiteHealth,
@@ -18,13 +21,17 @@ from roomprint.server.api.schemas.model import (
 )
 from roomprint.server.live.hub import LiveSite
 from roomprint.server.upkeep.checking import check
+from roomprint.server.upkeep.dismissing import DISMISSED, finding_id, set_dismissed
 from roomprint.server.upkeep.refitting import refit_now
 from roomprint.store import Missing
 from roomprint.store.alerts.webhooks import Webhooks
+from roomprint.store.values import Name
 from roomprint.validation.health import Health
 
 LOW_DISK = 500_000_000
 CHECKED_SCANS = 5000
+
+FindingId = Annotated[Name, Query(description="From `GET health`")]
 
 router = keyed_router("model")
 
@@ -62,12 +69,39 @@ async def get_site_health(access: SiteReader) -> SiteHealth:
         receivers.append(ReceiverState(name=name, seen=receiver.seen, silent=silent, advice=advice))
     return SiteHealth(
         model=await get_model(access),
-        check=await asyncio.to_thread(check, site, CHECKED_SCANS),
+        check=await asyncio.to_thread(_listed_check, site),
         receivers=receivers,
         unreadable=[UnreadableMessages(source=name, **u._asdict()) for name, u in site.receivers.unreadable.items()],
         webhooks=await asyncio.to_thread(_failing_webhooks, site) if access.key.has("admin") else [],
         disk=Disk(free=disk[0], total=disk[1], low=disk[0] < LOW_DISK) if disk else None,
     )
+
+
+@router.put("/dismissal", status_code=204)
+def dismiss_finding(access: Teacher, id: FindingId) -> None:
+    """Mark one of Health's findings as dismissed, for everybody. Needs learn, for all devices."""
+    access.require("learn")
+    set_dismissed(access.site.store, id, True)
+
+
+@router.delete("/dismissal", status_code=204)
+def recall_finding(access: Teacher, id: FindingId) -> None:
+    """Take a dismissal back. Needs learn, for all devices."""
+    access.require("learn")
+    set_dismissed(access.site.store, id, False)
+
+
+def _listed_check(site: LiveSite) -> ListedHealth | None:
+    if (health := check(site, CHECKED_SCANS)) is None:
+        return None
+    dismissed = set(DISMISSED.get(site.store).ids)
+    findings = tuple(
+        ListedFinding(**vars(finding), id=finding_id(finding), dismissed=finding_id(finding) in dismissed)
+        for finding in health.findings
+    )
+    parts: dict[str, Any] = {part.name: getattr(health, part.name) for part in fields(health)}
+    parts["findings"] = findings
+    return ListedHealth(**parts)
 
 
 def _failing_webhooks(site: LiveSite) -> list[FailingWebhook]:

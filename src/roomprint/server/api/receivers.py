@@ -37,6 +37,8 @@ async def submit_readings(access: SiteSender, body: NewReadings) -> Taken:
             receivers.set_online(report.id, False)
         for device, level in report.readings.items():
             receivers.hear(report.id, public_id(device), level, report.kind, names.get(device))
+    for device, volts in body.volts.items():
+        receivers.measure(public_id(device), volts)
     for id in body.removed:
         receivers.forget(id)
     possible = sum(map(is_reading, levels))

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from roomprint.server import page
 from roomprint.server.api import (
     access,
+    alerts,
     audit,
     broker,
     devices,
@@ -63,6 +64,7 @@ _ROUTED = (
     broker,
     access,
     people,
+    alerts,
     audit,
     earth,
     enrolment,

@@ -117,6 +117,12 @@ async def expire(hub: Hub, site: LiveSite) -> None:
         await hub.write(work)
 
 
+async def follow_edit(hub: Hub, site: LiveSite) -> None:
+    """Have this process answer by an edit at once."""
+    await hub.refresh()
+    await drop_lost_rooms(hub, site)
+
+
 async def drop_lost_rooms(hub: Hub, site: LiveSite) -> None:
     """Take the rooms that were forgotten, or that a new model lacks, out of the fixes of silent devices."""
     status = site.status

@@ -21,12 +21,16 @@ class Correction:
     scans: int
     start: float  # of the stay that they were chosen from
     end: float
+    version: int | None  # of the edit, by which it can be undone; null if nothing changed
+    summary: str | None
+    replaced: dict[str, int]  # how many scans of that stay each other room lost
+    lost_rooms: list[str]  # those that have no scans left
 
 
-def correct(site: Site, device: Device, room: str, period: tuple[float, float] | None = None) -> Correction:
+def correct(site: Site, device: Device, room: str, period: tuple[float, float] | None, as_admin: bool) -> Correction:
     """Add scans from across the stay to the survey, and remove from it any of that stay with another room.
 
-    The stay is the one in progress unless a `period` is given.
+    The stay is the one in progress unless a `period` is given. Only an admin removes scans of a past one.
     """
     if period is None and device.status in ("away", "waiting"):
         raise RoomprintError(f"{device.name} sends no scans now, so there is nothing to teach. Wait until it does.")
@@ -37,5 +41,15 @@ def correct(site: Site, device: Device, room: str, period: tuple[float, float] |
         raise RoomprintError(f"No scan of {device.name} from that time is kept. Take it there, and teach the room.")
     if period is None:
         stay = stay[stay_in_progress(to_scans([scan.readings for scan in stay], time=[scan.time for scan in stay])) :]
-    done = corrections.correct(site, stay, room, may_replace=True)
-    return Correction(done.room, done.session, done.added, stay[0].time, stay[-1].time)
+    done = corrections.correct(site, stay, room, may_replace=as_admin or period is None)
+    return Correction(
+        room=done.room,
+        session=done.session,
+        scans=done.added,
+        start=stay[0].time,
+        end=stay[-1].time,
+        version=done.entry.version if done.entry else None,
+        summary=done.entry.summary if done.entry else None,
+        replaced=done.replaced,
+        lost_rooms=done.emptied,
+    )

@@ -142,6 +142,9 @@ class Intake:
         stored = {"device": device.name, "time": time, "received": self._now, "digest": digest}
         heard = {"readings": record.readings, "offline": record.offline}
         self._scans.append(stored | heard | {"fix": fix, "version": self._version})
+        if learned and not record.label:
+            self._store()
+            lessons.notice_departure(self._connection, self._site, device, self._now)
         self._taken[device.name, digest] = receipt = Receipt(time, fix, True, learned, late)
         return receipt
 

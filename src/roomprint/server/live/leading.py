@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from roomprint.server.live import control
+from roomprint.server.live.batteries import store_batteries
+from roomprint.server.live.counts import Counting
 from roomprint.server.live.hub import Hub, cancel, every
 from roomprint.server.live.site import LiveSite
 from roomprint.server.live.watching import ReceiverWatch
@@ -33,6 +35,7 @@ async def lead(hub: Hub, companions: Sequence[Companion]) -> None:
             every(1.0, Absorber(hub).absorb_due),
             every(0.5, partial(_expire, hub)),
             every(1.0, ReceiverWatch(hub).review),
+            every(1.0, Counting(hub).review),
             every(0.1, partial(_build_scans, hub)),
             every(PURGE_SECONDS, partial(asyncio.to_thread, Purger(hub).purge)),
             *(every(5, partial(companion, hub)) for companion in companions),
@@ -49,6 +52,7 @@ async def _expire(hub: Hub) -> None:
     for site in list(hub.sites.values()):
         await control.expire(hub, site)
         await control.drop_lost_rooms(hub, site)
+        await store_batteries(hub, site)
 
 
 async def _build_scans(hub: Hub) -> None:

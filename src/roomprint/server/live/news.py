@@ -61,6 +61,7 @@ class Heard:
     reported: list[str] = field(default_factory=list)  # receivers that sent a whole report, not single readings
     beats: list[str] = field(default_factory=list)
     described: dict[str, Description | None] = field(default_factory=dict)  # None for one that was taken away
+    volts: dict[str, float] = field(default_factory=dict)  # of enrolled devices' batteries
     unreadable: dict[str, Unreadable] = field(default_factory=dict)  # by source
     type: Literal["heard"] = "heard"
 

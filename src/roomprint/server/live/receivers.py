@@ -5,6 +5,7 @@ Sources tell one process. What they said is passed on as `Heard`, and applied in
 
 import math
 from collections.abc import Collection, Iterable, Mapping
+from time import monotonic
 
 from roomprint.core.names import MAX_NAME, emitter_id
 from roomprint.core.readings import is_reading
@@ -14,10 +15,12 @@ from roomprint.server.live.receiver import Receiver
 from roomprint.server.live.tags import Moment, Tag
 from roomprint.store import Record, Settings
 from roomprint.store.names import device_identity
-from roomprint.store.tracks.devices import Device, Roster
+from roomprint.store.tracks.devices import MAX_DEVICES, Device, Roster
 
 USUAL_REPORT_GAP = 40.0  # until a receiver's own pace is known. FIND3's passive scanners are this slow.
 USUAL_BEAT_GAP = 15.0  # as ESPresense's
+VOLTS_SECONDS = 20.0  # between readings of one battery
+MAX_VOLTS = 30.0
 MAX_RECEIVERS = 2000
 MAX_PENDING = 100_000
 
@@ -29,12 +32,16 @@ class Receivers:
         self.known = {receiver.name: receiver for receiver in remembered}
         self.unreadable: dict[str, Unreadable] = {}  # by source, since the server started
         self.ties: dict[str, str] = {}  # a `Device.tag` for each device, until it is stored
+        self.senders: dict[str, str] = {}  # devices by address
         self._pending = Heard(site)
+        self._volts: dict[str, float] = {}
+        self._volts_due: dict[str, float] = {}
         self._strangers = Strangers(self.enrolled)
         self._tags: dict[str, Tag] = {}
         self._tied: dict[str, Device] | None = None  # by their tags; made when needed
         self._woken = -math.inf  # when a receiver last began to listen
         self._built = -math.inf
+        self._expired = -math.inf
         self._now = -math.inf
 
     def hear(self, receiver: str, device: str, rssi: float, kind: str = "bluetooth", name: str | None = None) -> None:
@@ -57,6 +64,27 @@ class Receivers:
         """Take a sign of life that the receiver gives several times a minute."""
         if _fit(receiver):
             self._pending.beats.append(emitter_id(receiver))
+
+    def wants_volts(self, device: str) -> bool:
+        """Whether it is time to read this enrolled device's battery again."""
+        return monotonic() >= self._volts_due.get(device, 0.0)
+
+    def measure(self, device: str, volts: float) -> None:
+        """Take a reading of a battery. Only a few of each enrolled device are kept."""
+        if 0 < volts <= MAX_VOLTS and (name := self.enrolled(device)) and self.wants_volts(name):
+            self._pending.volts[name] = round(volts, 3)
+            self._volts_due[name] = monotonic() + VOLTS_SECONDS
+
+    def take_volts(self) -> dict[str, float]:
+        """The readings of batteries since the last call, by device."""
+        volts, self._volts = self._volts, {}
+        return volts
+
+    def note_sender(self, address: str, device: str) -> None:
+        """A device that is enrolled by its beacon id sends from this address, and so do its frames without the id."""
+        if len(self.senders) >= MAX_DEVICES:
+            self.senders.clear()
+        self.senders[address] = device
 
     def cut_off(self, sources: Collection[str]) -> None:
         """The way from these sources is broken. Only receivers without a pace need telling."""
@@ -111,6 +139,7 @@ class Receivers:
                 self._remove(name)
         for source, more in heard.unreadable.items():
             _count(self.unreadable, source, more)
+        self._volts |= heard.volts
         self._strangers.trim(now)
 
     def enrolled(self, heard_as: str) -> str | None:
@@ -130,24 +159,26 @@ class Receivers:
         return self._strangers.loudest(now)
 
     def build(self, settings: Settings, emitters: Collection[str], now: float) -> list[Record]:
-        """Once a window, a scan for each device that was heard anew; a first scan, as soon as it is whole.
+        """At most once a window, a scan for each device that was heard anew; a first scan, as soon as it is whole.
 
         `emitters` are the model's.
         """
         self._follow_clock(now)
         moment = Moment(self.known, emitters, self._woken, settings.window_seconds, now)
-        if now - self._built >= moment.window:
-            self._built = now
+        rested = now - moment.window
+        if self._expired <= rested:
             self._expire(moment)
-            due = {device: tag for device, tag in self._tags.items() if tag.news}
-        else:
-            rested = now - moment.window
-            due = {device: tag for device, tag in self._tags.items() if tag.news and tag.new and tag.scanned <= rested}
+        due = {device: tag for device, tag in self._tags.items() if tag.news}
+        if self._built > rested:
+            due = {device: tag for device, tag in due.items() if tag.new and tag.scanned <= rested}
+        elif due:
+            self._built = now
         ready = {device: tag for device, tag in due.items() if not tag.waits(moment)}
         scans = (tag.scan(device, moment, settings.minimum_receivers) for device, tag in ready.items())
         return [scan for scan in scans if scan]
 
     def _expire(self, moment: Moment) -> None:
+        self._expired = moment.now
         for device, tag in list(self._tags.items()):
             tag.expire(moment)
             if not tag.links or self.enrolled(device) != device:
@@ -157,6 +188,7 @@ class Receivers:
         """When the server's clock steps back, so do all the times here."""
         if (step := now - self._now) < 0:
             self._built += step
+            self._expired += step
             self._woken += step
             self._strangers.shift(step)
             for receiver in self.known.values():

@@ -17,9 +17,9 @@ def log_visits(
 ) -> None:
     """Store the events of a transaction, in which whereabouts changed and devices were `seen` in new scans."""
     staying = [(device, device.whereabouts, device.time or 0.0) for device in seen if device.status != "away"]
-    if steps := [*changes, *staying]:
+    if moves := [*changes, *staying]:
         zoning = Zones(site).read(connection)
-        EventLog(site).append(connection, [event for step in steps for event in visit(*step, zoning)])
+        EventLog(site).append(connection, [event for move in moves for event in visit(*move, zoning)])
 
 
 def visit(device: Device, where: Whereabouts, time: float, zoning: Zoning) -> list[Event]:
@@ -34,8 +34,8 @@ def visit(device: Device, where: Whereabouts, time: float, zoning: Zoning) -> li
     visits: dict[tuple[str | None, str | None], Visit] = {}
     for old in device.visits:
         if where.status != "away":  # silence is no sign that it stayed
-            for name, limit in zoning.limits.items():
-                if time - old.since > limit.seconds and name not in old.outlasted and _holds(limit, device, old):
+            for name in outlasted(device, old, time, zoning):
+                if name not in old.outlasted:
                     events.append(event("stayed", old, name))
                     old = replace(old, outlasted=(*old.outlasted, name))
         visits[old.room, old.zone] = old
@@ -50,6 +50,15 @@ def visit(device: Device, where: Whereabouts, time: float, zoning: Zoning) -> li
             events.append(event("enter", visits[place]))
     device.visits = tuple(visits[place] for place in places)
     return events
+
+
+def outlasted(device: Device, visit: Visit, time: float, zoning: Zoning) -> dict[str, float]:
+    """The seconds of each limit on stays that the visit has outlasted by this time."""
+    return {
+        name: limit.seconds
+        for name, limit in zoning.limits.items()
+        if limit.seconds and time - visit.since > limit.seconds and not limit.counts and _holds(limit, device, visit)
+    }
 
 
 def _holds(limit: Limit, device: Device, visit: Visit) -> bool:

@@ -47,7 +47,6 @@ class ReceiverWatch:
                     "receiver_silent" if receiver.name in since else "receiver_back",
                     now,
                     None,
-                    receiver.title,
                     seconds=round(max(now - (since | told)[receiver.name], 0.0), 3),
                     receiver=receiver.name,
                 )

@@ -116,6 +116,8 @@ class Nodes:
                 receivers.tie(device, original)
             elif not shared:
                 id, name = original, name or id  # list it under the id that lasts
+        if device and isinstance(millivolts := report.get("mV"), int | float) and 0 < millivolts < 1e6:
+            receivers.measure(device, millivolts / 1000)
         receivers.hear(node, device or id, rssi, name=name)
 
 

@@ -11,12 +11,14 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.names import emitter_id, identity
 from roomprint.core.readings import is_reading
 from roomprint.server.live.hub import LiveSite
+from roomprint.server.sources import batteries
 from roomprint.server.sources.base import Message, Source
 
 MAX_SIGHTINGS = 20_000  # in one message
 MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 _APPLE = 0x004C
+_RUUVI = 0x0499
 _EDDYSTONE = "0000feaa-0000-1000-8000-00805f9b34fb"
 
 
@@ -28,6 +30,13 @@ class Sighting(NamedTuple):
     advertisement: bytes = b""
     beacon: str | None = None
     name: str | None = None
+    volts: float | None = None
+
+    def battery(self) -> float | None:
+        if self.volts is not None:
+            return self.volts
+        _, _, services, makers, _ = parse_advertisement_data_bytes(self.advertisement)
+        return batteries.volts_in(services.get(_EDDYSTONE, b""), makers.get(_RUUVI, b""))
 
     def decoded(self) -> "Sighting":
         name, _, services, makers, _ = parse_advertisement_data_bytes(self.advertisement)
@@ -88,6 +97,7 @@ class Maker:
         for sighting in report.sightings:
             if is_reading(sighting.rssi):
                 devices, name = _senders(site, sighting)
+                _read_battery(site, sighting, devices[0])
                 for device in devices:
                     levels.setdefault(device, []).append(sighting.rssi)
                     names[device] = name or names.get(device, "")
@@ -109,10 +119,20 @@ def _senders(site: LiveSite, sighting: Sighting) -> tuple[list[str], str | None]
     enrolled = site.receivers.enrolled
     if device := enrolled(sighting.address) or enrolled(site.resolver.device(sighting.address) or ""):
         return [device], None
-    address, _, _, beacon, name = sighting.decoded()
+    address, _, _, beacon, name, _ = sighting.decoded()
     if beacon and (device := enrolled(beacon)):
+        site.receivers.note_sender(address, device)
         return [device], None
     return [address, beacon] if beacon else [address], name
+
+
+def _read_battery(site: LiveSite, sighting: Sighting, sender: str) -> None:
+    if sighting.volts is None and not batteries.may_tell(sighting.advertisement):
+        return
+    receivers = site.receivers
+    device = receivers.enrolled(sender) or receivers.senders.get(sighting.address)
+    if device and receivers.wants_volts(device) and (volts := sighting.battery()):
+        receivers.measure(device, volts)
 
 
 def address(text: str) -> str:

@@ -31,7 +31,7 @@ def _is_gateway(entry: Any) -> bool:
 
 
 def _sighting(entry: Any) -> Sighting:
-    beacon = None
+    beacon = volts = None
     match entry.get("type"):
         case "iBeacon":
             beacon = ibeacon(entry["ibeaconUuid"], entry["ibeaconMajor"], entry["ibeaconMinor"])
@@ -39,9 +39,11 @@ def _sighting(entry: Any) -> Sighting:
             beacon = ibeacon(entry["uuid"], entry["major"], entry["minor"])
         case "uid":
             beacon = eddystone(entry["namespace"], entry["instance"])
+        case "tlm" if "battery" in entry:
+            volts = float(entry["battery"]) / 1000
     advertisement = _bytes(entry["raw"]) if entry.get("raw") else bytes.fromhex(entry.get("rawData") or "")
     name = str(entry.get("bleName") or "")
-    return Sighting(address(entry["mac"]), float(entry["rssi"]), advertisement, beacon, name)
+    return Sighting(address(entry["mac"]), float(entry["rssi"]), advertisement, beacon, name, volts)
 
 
 def _bytes(raw: str) -> bytes:

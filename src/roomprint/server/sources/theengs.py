@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from roomprint.server.sources import batteries
 from roomprint.server.sources.gateways import Maker, Report, Sighting, address, eddystone_in, ibeacon, ibeacon_in
 
 
@@ -18,7 +19,17 @@ def published(topic: str, payload: bytes) -> Report | None:
     # `id` is the radio's address unless it was swapped for a beacon's UUID. Otherwise `mac` is what the tag claims.
     sender = message["id"] if len(message["id"]) <= 17 else message["mac"]
     name = str(message.get("name") or "")
-    return Report(gateway, [Sighting(address(sender), float(message["rssi"]), b"", _beacon(message), name)])
+    volts = float(message["volt"]) if isinstance(message.get("volt"), int | float) else None
+    sighting = Sighting(address(sender), float(message["rssi"]), _advertisement(message), _beacon(message), name, volts)
+    return Report(gateway, [sighting])
+
+
+def _advertisement(message: Any) -> bytes:
+    """The part that may tell of a battery, where the gateway has not decoded it."""
+    if message.get("servicedatauuid", "").lower().removeprefix("0x") == "feaa":
+        return batteries.as_advertised(eddystone=bytes.fromhex(message["servicedata"]))
+    maker = message.get("manufacturerdata", "")
+    return batteries.as_advertised(ruuvi=bytes.fromhex(maker[4:])) if maker[:4] == "9904" else b""
 
 
 def _beacon(message: Any) -> str | None:

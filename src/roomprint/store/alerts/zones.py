@@ -50,7 +50,9 @@ class Limit(Scope):
     A stay that outlasts it causes one `stayed` event. Without a room or a zone, that holds in every room.
     """
 
-    seconds: float = Field(ge=1, le=31_622_400, description="The longest stay; or for how long a count may be wrong")
+    seconds: float | None = Field(
+        default=None, ge=1, le=31_622_400, description="The longest stay; or for how long a count may be wrong"
+    )
     at_least: int | None = Field(default=None, ge=1, le=20_000, description="Devices")
     at_most: int | None = Field(default=None, ge=0, le=20_000, description="Devices")
 

@@ -66,15 +66,13 @@ class Learning:
     advanced: float | None = None  # when `count` last grew, or it was resumed
     why: Literal["gap", "elsewhere"] | None = None  # it is paused
     seems: str | None = None  # the other room that its latest scans look like
-    doubts: int = 0  # how many scans in a row have
-    accepted: tuple[str, ...] | None = None  # rooms that its scans may look like; None until that is known
+    began_away: bool = False  # so nothing showed where the device was
 
     def translated(self, to: Translation) -> "Learning":
         return replace(
             self,
             label=replace(self.label, room=self.label.room and to.room(self.label.room)),
             seems=self.seems and to.room(self.seems),
-            accepted=self.accepted and tuple(map(to.room, self.accepted)),
         )
 
 

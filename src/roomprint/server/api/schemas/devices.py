@@ -5,7 +5,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from roomprint.core.fix import Fix
 from roomprint.core.readings import ENOUGH_SCANS
 from roomprint.server.api.schemas.base import FixState, Labelled, Reply
-from roomprint.store.tracks.devices import DeviceStatus, Learning
+from roomprint.store.tracks.devices import Battery, DeviceStatus, Learning
 from roomprint.store.values import Id, Name, Strict
 
 
@@ -26,6 +26,7 @@ class DeviceState(Reply):
     interval: float | None = Field(description="The usual seconds between its scans")
     away_at: float | None = Field(description="When it will be away, if it stays silent")
     unobserved_since: float | None = Field(description="Since when nobody listens who could hear it")
+    battery: Battery | None = Field(description="As it last advertised it")
     learning: Learning | None = Field(description="The running or latest spell of learning")
 
     @field_validator("fix", mode="before")

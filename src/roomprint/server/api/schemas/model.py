@@ -1,11 +1,12 @@
 """The model's state and the site's health."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
 
 from roomprint.server.api.schemas.base import Reply
-from roomprint.validation.health import Health
+from roomprint.validation.health import Finding, Health
 
 
 class ModelStatus(Reply):
@@ -46,10 +47,23 @@ class FailingWebhook(Reply):
     since: float
 
 
+@dataclass(frozen=True)
+class ListedFinding(Finding):
+    id: str = field(kw_only=True)  # the same for as long as it is about the same thing
+    dismissed: bool = field(kw_only=True)
+
+
+@dataclass(frozen=True)
+class ListedHealth(Health):
+    findings: tuple[ListedFinding, ...]
+
+
 class SiteHealth(Reply):
     model: ModelStatus
-    check: Health | None = Field(description="Accuracy and findings; recent scans show which emitters have vanished")
+    check: ListedHealth | None = Field(
+        description="Accuracy and findings; recent scans show which emitters have vanished"
+    )
     receivers: list[ReceiverState]
     unreadable: list[UnreadableMessages]
-    webhooks: list[FailingWebhook] = Field(description="For admins: those that are failing")
+    webhooks: list[FailingWebhook] = Field(description="For admins: those that are failing, or were told to stop")
     disk: Disk | None = Field(description="In bytes; null with PostgreSQL")

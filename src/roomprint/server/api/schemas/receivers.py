@@ -21,6 +21,7 @@ class NewReadings(Strict):
     names: dict[Name, str] = Field(  # anybody can advertise any name, so one that is unfit must not cost the batch
         {}, max_length=MAX_READINGS, description="What devices call themselves, for the list of nearby ones"
     )
+    volts: dict[Name, float] = Field({}, max_length=MAX_READINGS, description="Of devices' batteries")
     removed: list[Name] = Field([], max_length=MAX_RECEIVERS, description="Receivers that have been taken away")
 
 
