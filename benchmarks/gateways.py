@@ -68,7 +68,7 @@ def measure(stack: ExitStack, folder: Path, options: argparse.Namespace) -> None
     threading.Thread(target=receiver.serve_forever, daemon=True).start()
     site = stack.enter_context(Store(folder)).add_site("ward")
     site.survey.extend(building.survey())
-    site.overlay_layout(building.layout)
+    site.set_layout(building.layout)
     refit(site)
     enrol(site, {tag: {"enrolled": True, "group": f"group {number % 10}"} for number, tag in enumerate(tags)})
     for number in range(10):

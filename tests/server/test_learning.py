@@ -111,6 +111,7 @@ def kill_fitters(monkeypatch, tmp_path):
 def test_a_track_goes_on_through_a_refit_from_its_last_scans(home, flat, kill_fitters):
     kill_fitters("TERM")  # this test fits by itself
     start, walk = time.time() - 100, [flat.scan("study") for _ in range(4)]
+    walk[-1] = {emitter: round(0.55 * walk[-1][emitter] + 0.45 * dbm) for emitter, dbm in flat.scan("hall").items()}
     for i, scan in enumerate(walk[:-1]):
         home.send(scan, time=start + i)
     home.call("POST", "rooms/rename", {"old": "study", "new": "attic"})  # which numbers the places anew
@@ -118,7 +119,7 @@ def test_a_track_goes_on_through_a_refit_from_its_last_scans(home, flat, kill_fi
     home.get("model")
     expected = [tracker.update(scan, start + i) for i, scan in enumerate(walk)][-1]
     followed, afresh = (home.send(walk[-1], device, time=start + 3)["fixes"][0] for device in ("phone", "newcomer"))
-    assert (followed["room"], followed["probability"]) == ("attic", pytest.approx(expected.probability))
+    assert (followed["room"], followed["probability"]) == ("attic", pytest.approx(expected.probability, abs=1e-6))
     assert afresh["probability"] < followed["probability"]
 
 

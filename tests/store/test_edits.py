@@ -12,12 +12,17 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Emitter, Layout, Outline, Plan, Storey
 from roomprint.core.scans import Scans
 from roomprint.store import Label, Missing, Store, edits
+from roomprint.store.alerts.zones import Zones
 from roomprint.store.edits import Edits, Outdated, Taken
+from roomprint.store.edits.corrections import WouldReplace, correct
+from roomprint.store.edits.journal import NotACorrection
 from roomprint.store.engine.schema import changes, named
+from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.knowledge.plans import Plans
 from roomprint.store.knowledge.survey import DAY
 from roomprint.store.tracks.devices import Devices, Learning
 from roomprint.store.tracks.history import History
+from roomprint.store.tracks.scans import TrackedScan
 
 
 def box(west, south, east, north):
@@ -172,6 +177,7 @@ def test_any_edits_are_whole_and_undone_exactly(site, seed):
         lambda: edits.Relabel(session=1 + floor(), room=room()),
         lambda: edits.Relabel(session=4, room=None),
         lambda: edits.Restore(),
+        lambda: edits.SetLayout(outlines=[{"room": room(), "points": box(0, 0, rng.uniform(3, 9), 4)}]),
     ]
     for _ in range(25):
         before = everything(site)
@@ -184,3 +190,101 @@ def test_any_edits_are_whole_and_undone_exactly(site, seed):
     for before in reversed(past):
         Edits(site).undo()
         assert everything(site) == before
+
+
+def test_a_room_that_is_redrawn_under_a_new_name_takes_its_doors_and_history_along(site):
+    Edits(site).apply(edits.SetOutline(room="Study", points=box(0, 0, 8, 3.9), floor=1))
+    Edits(site).apply(edits.RemoveOutline(index=2))
+    layout, *_, history = everything(site)
+    assert (layout.doors[1], history[2].room, labels(site)[2].room) == (("Hall", "Study"), "Study", "Study")
+
+    Edits(site).apply(edits.SetOutline(room="Shed", points=box(20, 0, 24, 4)))
+    Edits(site).apply(edits.SetDoor(rooms=("Shed", "Yard")))
+    Edits(site).apply(edits.RemoveOutline(index=3))
+    assert site.layout().doors == layout.doors
+
+
+def test_an_uploaded_plan_renames_what_it_covers_and_keeps_the_receivers(site):
+    before = everything(site)
+    drawn = [{"room": "Küche", "points": box(0, 0, 4.2, 4)}, {"room": "Flur", "points": box(4.2, 0, 8, 4)}]
+    upload = {"outlines": drawn, "emitters": [{"id": "new", "room": "Flur"}]}
+    Edits(site).apply(edits.SetLayout(**upload, keep_emitters=True))
+    assert [label.room for label in labels(site)] == ["Küche", "Flur", "Den", "Yard"]
+    assert [emitter.room for emitter in site.layout().emitters] == ["Küche", "Den", "Hall", "Flur"]
+    assert (site.status().room_keys["Küche"], Edits(site).moved()) == ("Kitchen", Edits(site).state()[0])
+    Edits(site).undo()
+    assert everything(site) == before
+    assert "took 3 signal sources off" in Edits(site).apply(edits.SetLayout(**upload)).summary
+
+
+def test_a_moved_point_has_the_smallest_outline_around_it_or_no_room(site):
+    Edits(site).apply(edits.SetOutline(room="Open plan", points=box(0, 0, 20, 4)))
+    for x, room in [(6, "Hall"), (12, "Open plan"), (30, None), (1, "Kitchen")]:
+        Edits(site).apply(edits.Relabel(session=1, x=x))
+        assert labels(site)[0] == Label(room, x, 1, 0)
+
+
+@pytest.mark.parametrize("origin", [None, (0, 0)])
+def test_a_floor_that_is_scaled_after_anchoring_stays_above_the_others(site, origin):
+    Edits(site).apply(edits.SetLayout(anchor={"latitude": 50, "longitude": 8, "x": 100, "y": 30}))
+    Edits(site).apply(edits.Scale(floor=1, factor=2, origin=origin))
+    assert site.layout().outlines[2].points == box(0, 0, 16, 8)
+
+
+def test_a_floor_comes_back_with_its_points_and_only_once(site):
+    Edits(site).apply(edits.RemoveFloor(floor=1))
+    Edits(site).apply(restore := edits.Restore(removed=site.survey.removals()[0].time))
+    assert site.layout().floors == (Storey(1),)
+    with pytest.raises(Missing, match="back already"):
+        Edits(site).apply(restore)
+
+
+def test_no_two_floors_or_sites_are_called_alike_and_no_zone_is_empty(site):
+    Edits(site).apply(edits.SetFloor(floor=2, name="Attic"))
+    Edits(site).apply(edits.SetEmitter(id="cellar node", place={"x": 1, "y": 1, "floor": -1}))
+    with Store(site.database.file.parent) as store:
+        for attempt, reason in [
+            (lambda: Edits(site).apply(edits.SetFloor(floor=3, name="attic")), "Another floor"),
+            (lambda: Edits(site).apply(edits.SetFloor(floor=-1)), "belongs to floor -1"),
+            (lambda: store.add_site("other").configure(title="Home"), "Another site"),
+            (lambda: Zones(site).put_zone("nowhere", []), "at least one room"),
+        ]:
+            with pytest.raises(RoomprintError, match=reason):
+                attempt()
+
+
+def test_an_emitter_is_changed_wholly_or_not_at_all(site):
+    before, change = site.layout(), {"id": "router", "place": {"room": "hall"}, "title": "Router"}
+    with pytest.raises(RoomprintError, match="replace itself"):
+        Edits(site).apply(edits.SetEmitter(**change, replaces="router"))
+    assert (site.layout(), Emitters(site).all()) == (before, {})
+    Edits(site).apply(edits.SetEmitter(**change))
+    assert (site.layout().emitters[0], Emitters(site).all()["router"].title) == (Emitter("router", "Hall"), "Router")
+    Edits(site).undo()
+    assert (site.layout(), Emitters(site).all()) == (before, {})
+
+
+def test_an_edit_or_an_undoing_that_is_sent_again_is_made_once(site):
+    journal, before = Edits(site), everything(site)
+    first = journal.apply(edits.SetDoor(rooms=("Hall", "Yard"))).version
+    assert journal.moved() < first
+    entries = {journal.apply(edits.Scale(factor=2), first, "scaling") for _ in range(2)}
+    entries |= {journal.undo(first + 1, "undoing") for _ in range(2)}
+    assert (len(entries), journal.moved(), everything(site)[1:]) == (1, first + 2, before[1:])
+    assert [entry.version for entry in journal.state()[1]] == [first]
+
+
+def test_a_correction_says_what_it_replaces_and_is_undone(site):
+    site.survey.add(site.survey.start("tag"), Scans.from_dicts([{"a": -70}] * 3, room="Attic", time=[1, 2, 3]))
+    stay = [TrackedScan(n, "tag", n, n, {"wifi": {"a": -50.0 - n}}, None, frozenset(), n) for n in range(5)]
+    before = everything(site)
+    with pytest.raises(WouldReplace, match="3 scans of Attic"):
+        correct(site, stay, "hall", may_replace=False)
+    done = correct(site, stay, "hall", may_replace=True)
+    assert (done.room, done.added, done.replaced, done.emptied) == ("Hall", 5, {"Attic": 3}, ["Attic"])
+    assert done.entry.summary == "Taught Hall 5 scans, in place of 3 scans of Attic"
+    assert correct(site, stay, "hall", may_replace=False).entry is None
+    with pytest.raises(NotACorrection):
+        Edits(site).undo_correction(device="phone")
+    Edits(site).undo_correction(done.entry.version, "tag")
+    assert everything(site) == before

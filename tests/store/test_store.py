@@ -20,17 +20,6 @@ from roomprint.store.engine import schema
 DAY = 86_400
 
 
-@pytest.fixture
-def store(tmp_path):
-    with Store(tmp_path / "data ü?%") as opened:
-        yield opened
-
-
-@pytest.fixture
-def site(store):
-    return store.add_site("home")
-
-
 def stay(site, room, count=4):
     session = site.survey.start("laptop")
     for n in range(count):

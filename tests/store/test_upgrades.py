@@ -6,23 +6,32 @@ change: a new revision adds its own. The model in them is unreadable on purpose,
 
 import gzip
 import io
+import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from roomprint.core.errors import RoomprintError
 from roomprint.learning.sites import fresh_model
 from roomprint.server.live.intake import Intake
-from roomprint.store import Label, Record, Store, archive
+from roomprint.server.live.site import LiveSite
+from roomprint.server.live.uptime import Uptime
+from roomprint.store import Label, Record, Store, archive, backups
 from roomprint.store.access import audit
 from roomprint.store.access.keys import Keys
 from roomprint.store.alerts.events import EventLog, Selection
 from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.alerts.zones import Zones
-from roomprint.store.engine import schema
+from roomprint.store.edits import trail
+from roomprint.store.engine import peers, schema
+from roomprint.store.engine.facts import Facts
 from roomprint.store.knowledge.emitters import Emitters
+from roomprint.store.knowledge.experience import Experiences
 from roomprint.store.knowledge.plans import Plans
+from roomprint.store.tracks import retention
 from roomprint.store.tracks.devices import Devices
 from roomprint.store.tracks.history import History
 
@@ -53,9 +62,10 @@ def assert_whole(site):
     ]
 
     model = fresh_model(site)
+    live = LiveSite(site, site.status(), Uptime(Facts(site.database)), [])
     with site.database.writing() as connection:
         again = [Record("phone", START + seconds, {"wifi": KITCHEN}) for seconds in (50, 55)]
-        receipts, _ = Intake(connection, site, settings, model, START + 55).take(again)
+        receipts, _ = Intake(connection, live, model, START + 55).take(again)
     assert [(receipt.new, receipt.fix.room) for receipt in receipts] == [(False, "Küche"), (True, "Küche")]
 
 
@@ -86,6 +96,65 @@ def test_an_earlier_database_opens_whole(dump, tmp_path):
         if dump.stem >= "0002":
             assert_whole_since_0002(site)
         assert_whole(site)
+
+
+@pytest.fixture
+def old_folder(tmp_path):
+    (folder := tmp_path / "old").mkdir()
+    with closing(sqlite3.connect(folder / "roomprint.db")) as connection:
+        connection.executescript((STORED / "0002.sql").read_text("utf-8"))
+    return folder
+
+
+def contents(file):
+    with closing(sqlite3.connect(file)) as connection:
+        return sorted(connection.iterdump())
+
+
+def test_an_upgrade_keeps_a_copy_for_a_month_and_a_backup_upgrades_nothing(old_folder, tmp_path):
+    before, copy = contents(old_folder / "roomprint.db"), old_folder / f"roomprint.db.before-{schema.REVISION}"
+    backups.back_up(tmp_path / "backup", old_folder)
+    assert contents(tmp_path / "backup") == contents(old_folder / "roomprint.db") == before
+    with Store(old_folder) as store:
+        retention.keep_space(store.database)
+        assert contents(copy) == before
+        os.utime(copy, (START, START))
+        retention.keep_space(store.database)
+        assert not copy.exists()
+
+
+def test_a_database_is_not_upgraded_under_an_older_server(old_folder):
+    before = contents(old_folder / "roomprint.db")
+    with peers.alone(old_folder), pytest.raises(RoomprintError, match="older roomprint is serving"):
+        Store(old_folder)
+    assert contents(old_folder / "roomprint.db") == before
+
+
+def test_an_upgrade_keeps_what_was_renamed_since_a_fit_and_drops_the_experience(old_folder):
+    renaming = {"version": 6, "edit": 2, "move": {"kind": "renaming", "old": "Kitchen", "new": "Küche"}}
+    with closing(sqlite3.connect(old_folder / "roomprint.db")) as connection, connection:
+        connection.execute("UPDATE sites SET trail = ?", [json.dumps({"steps": [renaming]})])
+        connection.execute("UPDATE scans SET fix = replace(fix, 'Küche', 'Kitchen')")
+        connection.execute("INSERT INTO experience_parts VALUES (1, 0, CAST('a route' AS BLOB))")
+    with Store(old_folder) as store:
+        status = (site := store.site("home")).status()
+        assert (trail.of(status).room("Kitchen", status.fitted_on), status.stale) == ("Küche", True)
+        assert History(site).recent(["phone"], 1)[0].fix.room == "Küche"
+        assert Experiences(site).file() == (b"", [])
+    assert b"a route" not in (old_folder / "roomprint.db").read_bytes()
+
+
+def test_an_earlier_export_follows_its_renames_and_brings_no_experience(site):
+    head, *lines, end = map(json.loads, (STORED / "0002.jsonl").read_text("utf-8").splitlines())
+    del head["trail"]["steps"][0]
+    lines = [
+        json.loads(json.dumps(line).replace(r"K\u00fcche", "Kitchen")) if line["table"] == "scans" else line
+        for line in lines
+    ]
+    lines.append({"table": "experience_parts", "part": 0, "data": "cm91dGU="})
+    archive.restore(site, io.BytesIO(gzip.compress("\n".join(map(json.dumps, [head, *lines, end])).encode())))
+    assert History(site).recent(["phone"], 1)[0].fix.room == "Küche"
+    assert Experiences(site).file() == (b"", [])
 
 
 @pytest.mark.parametrize("export", sorted(STORED.glob("*.jsonl")), ids=lambda path: path.stem)

@@ -15,7 +15,7 @@ import typer
 
 from roomprint.cli.outputs import check_export_output
 from roomprint.cli.reading import ReadOption, read_options
-from roomprint.cli.stores import Data, Database, Json, open_store, read_text
+from roomprint.cli.stores import Data, Database, Json, check_one_store, open_store, read_text
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
 
@@ -83,6 +83,8 @@ def set_settings(
     from pydantic import ValidationError
 
     from roomprint.store import Settings
+    from roomprint.store.access.changes import logged
+    from roomprint.store.tracks.history import History
     from roomprint.store.values import explain
 
     pairs = (change.partition("=") for change in changes or ())
@@ -94,10 +96,13 @@ def set_settings(
             f"{explain(error.errors(), 'A setting')} Settings: {', '.join(Settings.model_fields)}."
         ) from error
     with _site(name, data, database) as site:
-        for key, value in site.configure(**checked):
-            print(f"{key}={'none' if value is None else value}")
-        if checked:
-            _audit(site, "change_settings", **checked)
+        with logged(site, "change_settings"):
+            settings = site.configure(**checked)
+        if checked.keys() & {"scan_days", "history_days"}:
+            History(site).purge(settings, time.time())
+            site.database.shrink()
+    for key, value in settings:
+        print(f"{key}={'none' if value is None else value}")
 
 
 @app.command()
@@ -112,17 +117,17 @@ def key(
     database: Database = None,
 ) -> None:
     """Make another key and print it, this once."""
+    from roomprint.store.access.changes import logged
     from roomprint.store.access.keys import RIGHTS, Keys
 
     asked = {right.strip() for right in rights.lower().split(",")}
     if not asked <= set(RIGHTS):
         raise RoomprintError(f"There is no right {min(asked - set(RIGHTS))!r}. Use {', '.join(RIGHTS)}.")
-    with _site(name, data, database) as site:
+    with _site(name, data, database) as site, logged(site, "add_key"):
         expires = None if days is None else time.time() + days * 86_400
         made, secret = Keys(site.database).add(
             site.id, [r for r in RIGHTS if r in asked], label, device, adopt, expires
         )
-        _audit(site, "add_key", device, id=made.id, name=made.name, rights=made.rights, expires=expires)
     if made.adopted:
         log.info("Adopted as key %d. Whoever guesses the name has its rights: %s.", made.id, ", ".join(made.rights))
     else:
@@ -152,17 +157,17 @@ def revoke(
     database: Database = None,
 ) -> None:
     """Revoke a key. A running server follows within a second."""
+    from roomprint.store.access.changes import logged
     from roomprint.store.access.keys import Keys
 
-    with _site(name, data, database) as site:
+    with _site(name, data, database) as site, logged(site, "revoke_key"):
         Keys(site.database).revoke(site.id, id)
-        _audit(site, "revoke_key", key=id)
 
 
 @app.command()
 def link(
     url: Annotated[
-        str | None, typer.Option(help="Where your browser reaches the server. [default: http://127.0.0.1:8003]")
+        str | None, typer.Option(help="Where your browser reaches the server. [default: where it last listened]")
     ] = None,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Use the data folder of the server that listens here.")
@@ -172,40 +177,49 @@ def link(
     database: Database = None,
 ) -> None:
     """Print a link that signs the owner in to the web page, once and within the hour."""
-    from roomprint.server.process.listening import find_server, public_urls
+    from roomprint.server.process.listening import find_server, public_urls, url_of
     from roomprint.store.access.keys import Keys
+    from roomprint.store.engine.facts import Facts
 
-    url, others = url or f"http://127.0.0.1:{port or 8003}", []
+    host = None
     if port and not (data or database):
         data, host = find_server(port)
-        if (parts := urlsplit(url)).hostname in ("localhost", "127.0.0.1", "::1"):
-            others = public_urls(parts.scheme, host, port)
     with open_store(data, database) as store:
+        served = urlsplit(Facts(store.database).get("url") or "http://127.0.0.1:8003")
+        url = url or url_of(served.scheme, served.hostname or "127.0.0.1", port or served.port or 8003)
         if sign_out:
             Keys(store.database).revoke(None, None)
             _audit(store, "sign_out")
         _audit(store, "invite_owner")
         print(invitation := Keys(store.database).invite(url))
-    for other in others:
-        log.info("Or, from a phone: %s/#%s", other, urlsplit(invitation).fragment)
+    link = urlsplit(invitation)
+    if host and port and link.hostname in ("localhost", "127.0.0.1", "::1"):
+        for other in public_urls(link.scheme, host, port):
+            log.info("Or, from a phone: %s/#%s", other, link.fragment)
 
 
 @app.command()
 def enrol(
     name: Name,
     file: Annotated[Path, typer.Argument(help="A device on each line, perhaps with a comma and a name to show.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be enrolled.")] = False,
     data: Data = None,
     database: Database = None,
 ) -> None:
     """Have fixed receivers track the devices in a file."""
-    from roomprint.server.live.enrolment import read_enrolment
+    from roomprint.server.live.enrolment import preview, read_lines
+    from roomprint.store.access.changes import logged
     from roomprint.store.tracks import enrolment
+    from roomprint.store.tracks.devices import Devices
 
-    wanted = read_enrolment(read_text(file))
+    lines = read_lines(read_text(file))
     with _site(name, data, database) as site:
-        enrolment.enrol(site, wanted)
-        _audit(site, "enrol_devices", devices=len(wanted))
-    log.info("Enrolled %d devices.", len(wanted))
+        for outcome in preview(lines, Devices(site).all()):
+            print(outcome.change, outcome.name, outcome.title or "", outcome.group or "", sep="\t")
+        if not dry_run:
+            with logged(site, "enrol_devices"):
+                enrolment.enrol(site, {line.device: line.fields for line in lines})
+            log.info("Enrolled %d devices.", len(lines))
 
 
 @app.command()
@@ -224,6 +238,7 @@ def learn(
     from roomprint.core.anchoring import in_metres
     from roomprint.core.layout import Layout
     from roomprint.core.scans import Scans
+    from roomprint.store.edits.rooms import overlay
     from roomprint.store.knowledge.plans import Plans
     from roomprint.store.site import overlaid
 
@@ -241,7 +256,7 @@ def learn(
             pictures = {plan.image: (layout.parent / plan.image).read_bytes() for plan in drawn.plans}
             for image, content in pictures.items():
                 Plans(site).put(image, content)
-        site.overlay_layout(replace(drawn, anchor=whole.anchor))
+        overlay(site, replace(drawn, anchor=whole.anchor))
         added = site.survey.extend(labelled)
         _audit(site, "add_labelled_scans" if files else "put_layout", scans=added, layout=layout is not None)
     left = len(scans) - len(labelled), len(labelled) - added
@@ -287,6 +302,36 @@ def import_site(name: Name, file: Path, data: Data = None, database: Database = 
 
 
 @app.command()
+def backup(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")],
+    data: Data = None,
+    database: Database = None,
+) -> None:
+    """Write all sites with their keys and secrets to one file. The server may go on running."""
+    from roomprint.store import backups
+
+    check_one_store(data, database)
+    backups.back_up(output, data, database)
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    replace_all: Annotated[bool, typer.Option("--replace", help="Even if there are sites, which are lost.")] = False,
+    data: Data = None,
+    database: Database = None,
+) -> None:
+    """Bring back what `site backup` wrote. Stop the server first."""
+    from roomprint.store import backups
+
+    check_one_store(data, database)
+    backups.restore(file, data, database, replace_all)
+    with open_store(data, database) as store:
+        _audit(store, "restore_backup")
+        log.info("Restored the sites: %s.", ", ".join(status.name for status in store.sites()) or "none")
+
+
+@app.command()
 def twins(
     name: Name,
     merge: Annotated[bool, typer.Option("--merge", help="Make each set one. For devices there is no undo.")] = False,
@@ -321,12 +366,12 @@ def _site(name: str, data: Path | None, database: str | None) -> Iterator["Site"
         yield store.site(name)
 
 
-def _audit(subject: "Site | Store", action: str, device: str | None = None, /, **details: Any) -> None:
+def _audit(subject: "Site | Store", action: str, /, **details: Any) -> None:
     from roomprint.store import Site
     from roomprint.store.access import audit
 
     site = subject.id if isinstance(subject, Site) else None
-    audit.record(subject.database, site, audit.Entry(action, device=device, details=details))
+    audit.record(subject.database, site, audit.Entry(action, details=details))
 
 
 def _moment(seconds: float | None) -> str | None:

@@ -26,11 +26,15 @@ def file_option(help: str) -> Any:
 def open_store(data: Path | None, database: str | None) -> "Store":
     from roomprint.store import Store
 
+    check_one_store(data, database)
+    return Store(data, database)
+
+
+def check_one_store(data: Path | None, database: str | None) -> None:
     if data and database:
         raise RoomprintError(
             "Both --data and a database URL are given. Drop one; the URL may be in ROOMPRINT_DATABASE."
         )
-    return Store(data, database)
 
 
 def read_text(file: Path) -> str:

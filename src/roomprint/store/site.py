@@ -14,7 +14,7 @@ from roomprint.store.directory import Basis, Directory, Names, translated_layout
 from roomprint.store.engine.database import Database, Missing, Row
 from roomprint.store.engine.schema import edits, models, rooms, sites
 from roomprint.store.knowledge.survey import Survey
-from roomprint.store.names import respelt, rooms_of
+from roomprint.store.names import rooms_of
 from roomprint.store.settings import Settings
 
 
@@ -95,7 +95,7 @@ class Site:
 
     def configure(self, **changes: Any) -> Settings:
         """Change some of the settings."""
-        with self.database.writing() as connection:
+        with self.database.writing(urgent=True) as connection:
             old = Settings.model_construct(**self.column(connection, "settings", lock=True))
             new = old.model_copy(update=changes)
             if new.title and new.title != old.title and self.is_title_taken(connection, new.title):
@@ -126,13 +126,6 @@ class Site:
     def set_layout(self, layout: Layout) -> None:
         with self.database.writing() as connection:
             self.replace_layout(connection, layout)
-
-    def overlay_layout(self, layout: Layout) -> None:
-        """Make the layout what `overlaid` gives, with its rooms as the site spells them."""
-        with self.database.writing() as connection:
-            old = self.read_layout(connection, lock=True)
-            if (new := respelt(overlaid(old, layout), self.survey.room_spellings(connection))) != old:
-                self.replace_layout(connection, new)
 
     def replace_layout(self, connection: sa.Connection, layout: Layout) -> None:
         """Edits of the old layout can then no longer be undone."""

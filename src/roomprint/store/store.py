@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +13,7 @@ from roomprint.store.complaints import worded
 from roomprint.store.directory import new_naming
 from roomprint.store.engine.database import Database, Missing
 from roomprint.store.engine.schema import sites
+from roomprint.store.engine.upgrading import upgrade
 from roomprint.store.site import Site, Status, statuses
 
 FILE = "roomprint.db"
@@ -33,6 +33,8 @@ class Store:
             raise RoomprintError(
                 f"PostgreSQL needs {error.name}. Install roomprint with its postgres extra."
             ) from error
+        with self.database.using_reserve():  # SQLite cannot even read without making two small files
+            upgrade(self.database)
 
     def __enter__(self) -> Self:
         return self
@@ -45,8 +47,8 @@ class Store:
 
     def disk(self) -> tuple[int, int] | None:
         """Free and total bytes, where the store is a file."""
-        usage = shutil.disk_usage(self.folder) if self.folder else None
-        return (usage.free, usage.total) if usage else None
+        disk = self.database.disk
+        return (disk.free(), disk.total) if disk else None
 
     def sites(self) -> list[Status]:
         return statuses(self.database)
@@ -75,19 +77,24 @@ class Store:
         return Site(self.database, id, name)
 
     def remove_site(self, site: Site) -> None:
-        with self.database.writing() as connection:
+        with self.database.writing(urgent=True) as connection:
             connection.execute(sites.delete().where(sites.c.id == site.id))
-        self.database.scrub()
+        self.database.shrink()
 
 
-def _sqlite(folder: Path) -> sa.URL:
+def database_file(folder: Path) -> Path:
+    """It is made if need be."""
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if not (folder / FILE).exists():  # closing a handle on an open database would drop this process's locks
             (folder / FILE).touch(0o600)  # SQLite gives its journal files the same mode
     except OSError as error:
         raise RoomprintError(f"Cannot keep data in {folder}: {error.strerror}. Choose another with --data.") from error
-    return sa.URL.create("sqlite", database=str(folder / FILE))
+    return folder / FILE
+
+
+def _sqlite(folder: Path) -> sa.URL:
+    return sa.URL.create("sqlite", database=str(database_file(folder)))
 
 
 def _postgresql(url: str) -> sa.URL:

@@ -38,6 +38,7 @@ async def change_settings(access: Admin, body: Settings) -> SiteState:
     settings = await asyncio.to_thread(access.site.store.configure, **body.model_dump(exclude_unset=True))
     if body.model_fields_set & {"scan_days", "history_days"}:
         await asyncio.to_thread(History(access.site.store).purge, settings, time.time())
+        await asyncio.to_thread(access.hub.database.shrink)
     await access.hub.refresh()
     return SiteState.model_validate(access.site.status)
 

@@ -119,7 +119,7 @@ class Keys:
     def revoke(self, site: int | None, id: int | None) -> None:
         """Revoke one key of the site or of the owner; or, given no id, all of them."""
         which = keys.delete().where(keys.c.site == site, sa.true() if id is None else keys.c.id == id)
-        with self._database.writing() as connection:
+        with self._database.writing(urgent=True) as connection:
             if not connection.execute(which).rowcount and id is not None:
                 raise Missing(f"There is no key {id}.")
 

@@ -1,6 +1,6 @@
 """Edits of rooms: their names, outlines and doors."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, TypeVar
 
 import shapely
@@ -12,11 +12,13 @@ from roomprint.core.layout import Emitter, Layout, Outline, Sensor
 from roomprint.core.names import identity
 from roomprint.store.edits.draft import Draft, Edit, Taken
 from roomprint.store.edits.floors import floor_name
+from roomprint.store.edits.journal import Edits
 from roomprint.store.edits.moves import Level, Outlined, Redrawing
 from roomprint.store.edits.shapes import LayoutShape, OnFloor, Ring
 from roomprint.store.engine.database import Missing
 from roomprint.store.engine.schema import rooms, survey
 from roomprint.store.names import Spellings, respelt
+from roomprint.store.site import Site, overlaid
 from roomprint.store.values import Id, Name
 from roomprint.store.words import counted
 
@@ -32,18 +34,37 @@ class SetLayout(Edit, LayoutShape):
 
     def apply(self, draft: Draft) -> str:
         given = self.model_dump(include=self.model_fields_set - {"do", "keep_emitters"})
-        old = draft.layout
-        new = respelt(Layout.from_dict(old.to_dict() | given), Spellings(sorted(draft.taught())))
+        old, new = draft.layout, Layout.from_dict(draft.layout.to_dict() | given)
         if self.keep_emitters:
             new = replace(new, emitters=_joined(old.emitters, new.emitters), sensors=_joined(old.sensors, new.sensors))
-        standing = draft.standing()
-        draft.layout = replace(new, outlines=old.outlines)
-        if new.outlines != old.outlines:
-            draft.undo.replaces_ground = True
-            _redraw(draft, new.outlines, standing, keep_doors=new.doors != old.doors)
-        unplaced = {emitter.id for emitter in old.emitters} - {emitter.id for emitter in new.emitters}
-        summary = f"Changed the {next(iter(given)) if len(given) == 1 else 'layout'}"
-        return f"{summary}, and took {counted(len(unplaced), 'signal source')} off it" if unplaced else summary
+        return _replace_layout(draft, new, next(iter(given)) if len(given) == 1 else "layout")
+
+
+def overlay(site: Site, layout: Layout) -> None:
+    """Put the parts that a file has in place of the site's, as an edit. They need not fit the limits of a request."""
+    present = site.layout()
+    if overlaid(present, layout) != present:
+        Edits(site).apply(_Overlay(layout))
+
+
+@dataclass
+class _Overlay:
+    layout: Layout
+
+    def apply(self, draft: Draft) -> str:
+        return _replace_layout(draft, overlaid(draft.layout, self.layout), "layout")
+
+
+def _replace_layout(draft: Draft, layout: Layout, part: str) -> str:
+    old, standing = draft.layout, draft.standing()
+    new = respelt(layout, Spellings(sorted(draft.taught())))
+    draft.layout = replace(new, outlines=old.outlines)
+    if new.outlines != old.outlines:
+        draft.undo.replaces_ground = True
+        _redraw(draft, new.outlines, standing, keep_doors=new.doors != old.doors)
+    if unplaced := {emitter.id for emitter in old.emitters} - {emitter.id for emitter in new.emitters}:
+        return f"Changed the {part}, and took {counted(len(unplaced), 'signal source')} off it"
+    return f"Changed the {part}"
 
 
 class Rename(Edit):

@@ -1,8 +1,10 @@
 """Connections and transactions, alike for SQLite and PostgreSQL."""
 
+import math
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,12 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
 from roomprint.core.errors import RoomprintError
-from roomprint.store.engine.schema import REVISION
+from roomprint.store.engine.disk import Disk
 
 Row = sa.Row[*tuple[Any, ...]]
 
-_MIGRATION_LOCK = 0x726F6F6D01
 _SITE_LOCKS = 0x726F6F6D03 << 20
+_BUSY_SECONDS = 30
 _PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000}
 
 
@@ -35,9 +37,11 @@ class Database:
     def __init__(self, url: sa.URL) -> None:
         self.shared = url.get_backend_name() == "postgresql"
         self.place = url.set(query={}).render_as_string() if self.shared else url.database
+        self.file = None if self.shared else Path(url.database or "")
+        self.disk = Disk(self.file) if self.file else None
         self.engine = sa.create_engine(
             url,
-            connect_args=_PATIENCE if self.shared else {"timeout": 30, "isolation_level": None},
+            connect_args=_PATIENCE if self.shared else {"timeout": _BUSY_SECONDS, "isolation_level": None},
             pool_pre_ping=self.shared,
             max_overflow=20 if self.shared else -1,
             hide_parameters=True,  # errors get logged, and parameters are people's whereabouts
@@ -45,11 +49,9 @@ class Database:
             json_deserializer=from_json,
         )
         # SQLite's writers wait by sleeping and retrying, so a busy one could starve the rest.
-        self._turn = nullcontext() if self.shared else threading.Lock()
+        self._turn = nullcontext() if self.shared else threading.RLock()
         if not self.shared:
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
-        if self._revision() != REVISION:
-            self._migrate()
 
     @contextmanager
     def reading(self, snapshot: bool = False) -> Iterator[sa.Connection]:
@@ -62,12 +64,38 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """One transaction, which is on disk when the block ends."""
-        with self._turn, self.explaining(), self.engine.begin() as connection:
+    def writing(self, urgent: bool = False) -> Iterator[sa.Connection]:
+        """One transaction, which is on disk when the block ends. An `urgent` one works on a full disk too."""
+        with self.using_reserve() if urgent else self._turn, self.explaining(), self.engine.begin() as connection:
             if not self.shared:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def using_reserve(self) -> Iterator[None]:
+        """Give the block the turn to write and, on a full disk, the reserve's space."""
+        with self._turn:
+            released = self.disk is not None and self.disk.release_reserve()
+            try:
+                yield
+            finally:
+                if released:
+                    with suppress(Unavailable):
+                        self.scrub()
+                    self.lay_reserve()
+
+    def lay_reserve(self) -> None:
+        if self.disk:
+            with self._turn:
+                self.disk.lay_reserve()
+
+    def require_space(self) -> None:
+        """For what can be done without, and would take the last of the disk."""
+        if self.disk and self.disk.is_full():
+            raise Unavailable(
+                f"The disk of {self.place} is full. Check its free space.",
+                "The server's disk is full. Try again later.",
+            )
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
@@ -83,9 +111,33 @@ class Database:
         """Empty SQLite's log, which still holds what was just erased. Gives way to any long reader."""
         if not self.shared:
             with self._turn, self.reading() as connection:
-                connection.detach()  # so that its impatience is not handed on
                 connection.exec_driver_sql("PRAGMA busy_timeout = 300")
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                try:
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
+
+    def bytes_used(self) -> tuple[int, int]:
+        """The bytes of SQLite's file that hold something, and those that do not."""
+        with self.reading() as connection:
+            unused, count, size = (
+                connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()
+                for name in ("freelist_count", "page_count", "page_size")
+            )
+        return (count - unused) * size, unused * size
+
+    def shrink(self) -> None:
+        """Give the unused part of SQLite's file back to the disk, in steps that keep its log small."""
+        if self.shared:
+            return
+        before = math.inf
+        while 0 < (unused := self.bytes_used()[1]) < before:
+            before = unused
+            with self.using_reserve(), self.reading() as connection:
+                driver: Any = connection.connection.driver_connection
+                with suppress(sqlite3.OperationalError):  # then no page was given back, which ends the loop
+                    driver.executescript("PRAGMA incremental_vacuum(500)")  # as a statement, it would do one page
+        self.scrub()
 
     def take_turn(self, connection: sa.Connection, site: int) -> None:
         """Wait until no other transaction that took its turn on the site is left. SQLite has only one anyway."""
@@ -99,26 +151,6 @@ class Database:
 
             return postgresql.insert(table).on_conflict_do_nothing()
         return table.insert().prefix_with("OR IGNORE")
-
-    def _revision(self) -> str | None:
-        with self.reading() as connection:
-            if not sa.inspect(connection).has_table("alembic_version"):
-                return None
-            return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-    def _migrate(self) -> None:
-        from alembic import command, config, util  # slow to import, and seldom needed
-
-        settings = config.Config()
-        settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        with self.writing() as connection:
-            if self.shared:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            settings.attributes["connection"] = connection
-            try:
-                command.upgrade(settings, "head")
-            except util.CommandError as error:
-                raise RoomprintError(f"{self.place} was written by a newer roomprint. Upgrade roomprint.") from error
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:

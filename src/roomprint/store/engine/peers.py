@@ -22,7 +22,7 @@ _NOTIFY = sa.text(f"SELECT pg_notify('{_CHANNEL}', piece) FROM unnest(CAST(:piec
 
 
 @contextmanager
-def alone(folder: Path) -> Iterator[None]:
+def alone(folder: Path, refusal: str | None = None) -> Iterator[None]:
     """Hold a SQLite store for one server. The system drops the lock however the process ends."""
     (folder / "serve.lock").touch(0o600)
     with closing(sqlite3.connect(folder / "serve.lock", timeout=2, isolation_level=None)) as lock:
@@ -31,9 +31,14 @@ def alone(folder: Path) -> Iterator[None]:
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
             raise RoomprintError(
-                f"Another server is using {folder}. Stop it, or use PostgreSQL to run several."
+                refusal or f"Another server is using {folder}. Stop it, or use PostgreSQL to run several."
             ) from error
         yield
+
+
+def has_leader(connection: sa.Connection) -> bool:
+    """Whether a server is running on PostgreSQL. If not, none leads until the transaction ends."""
+    return not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_LEADER_LOCK)))
 
 
 def send(connection: sa.Connection, message: str) -> None:

@@ -168,7 +168,7 @@ devices = sa.Table(
 vocabularies = sa.Table(
     "vocabularies",
     metadata,
-    _id(),
+    sa.Column("id", sa.Integer, primary_key=True),
     _device(),
     *_required(until=sa.Double, words=sa.Text),  # none of its scans is later than `until`
     sa.Index(None, "device", "id"),
@@ -179,7 +179,7 @@ scans = sa.Table(
     "scans",
     metadata,
     _id(),
-    *_required(time=sa.Double, received=sa.Double, digest=sa.BigInteger, vocabulary=sa.BigInteger),
+    *_required(time=sa.Double, received=sa.Double, digest=sa.BigInteger, vocabulary=sa.Integer),
     _device(),
     *_required(packed=sa.LargeBinary),  # see packing.py
     sa.Index(None, "device", "time"),

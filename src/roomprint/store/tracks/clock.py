@@ -26,17 +26,17 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Clock:
+class DeviceClock:
     __pydantic_config__ = ConfigDict(extra="ignore")  # fields that earlier versions had
 
     behind: float = 0.0  # seconds, once a run has shown it
     run: Run | None = None
 
-    def read(self, time: float, now: float) -> "Clock":
+    def read(self, time: float, now: float) -> "DeviceClock":
         """The clock after a scan that gave this time."""
         delay, run = now - time, self.run
         if delay <= self.behind + JITTER:
-            return Clock(min(self.behind, delay) if delay > JITTER else 0.0)
+            return DeviceClock(min(self.behind, delay) if delay > JITTER else 0.0)
         if run is None or abs(delay - run.delay) > JITTER or now < run.began:
             return replace(self, run=Run(delay, now, time + self.behind))
-        return Clock(min(delay, run.delay)) if now - run.began >= STEADY else self
+        return DeviceClock(min(delay, run.delay)) if now - run.began >= STEADY else self

@@ -16,7 +16,7 @@ from roomprint.store.engine.schema import devices, sessions, sites
 from roomprint.store.names import Spellings, device_identity
 from roomprint.store.records import Label
 from roomprint.store.site import Site
-from roomprint.store.tracks.clock import Clock
+from roomprint.store.tracks.clock import DeviceClock
 from roomprint.store.values import StoredFix
 
 MAX_DEVICES = 20_000
@@ -130,7 +130,7 @@ class Device:
     time: float | None = None  # under which that scan is filed
     seen: float | None = None  # when it was taken. Earlier than `time` while a clock that stepped back catches up.
     by_receivers: bool = False  # it was built from the readings of fixed receivers
-    clock: Clock = field(default_factory=Clock)
+    clock: DeviceClock = field(default_factory=DeviceClock)
     heard: int = 0  # how many emitters it heard
     digest: int = 0
     since: float | None = None  # when the status or the room last changed

@@ -6,9 +6,16 @@ from roomprint.store.access import audit
 from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.alerts.zones import Zones
 from roomprint.store.engine.database import Missing
-from roomprint.store.engine.schema import devices, keys
+from roomprint.store.engine.schema import changes, device_id, devices, events, keys, scans
 from roomprint.store.site import Site
+from roomprint.store.tracks import retention
 from roomprint.store.tracks.devices import Devices
+
+
+def clear_past(site: Site, name: str) -> None:
+    """Call this before `erase_device`, whose one transaction would otherwise be too large for a full disk."""
+    for table in (scans, events, changes):
+        retention.delete(site.database, table, table.c.device == device_id(site.id, name))
 
 
 def erase_device(connection: sa.Connection, site: Site, name: str) -> None:

@@ -10,6 +10,7 @@ from roomprint.core.fix import Fix
 from roomprint.store.directory import Names
 from roomprint.store.edits.moves import in_degrees
 from roomprint.store.engine.schema import changes, device_id, devices, scans
+from roomprint.store.knowledge.survey import DAY
 from roomprint.store.settings import Settings
 from roomprint.store.site import Site
 from roomprint.store.tracks import retention
@@ -36,6 +37,7 @@ class History:
 
     def add_scans(self, connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
         if rows:
+            self._database.require_space()
             raw.add(connection, self._site.id, rows)
 
     def add_changes(self, connection: sa.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -116,6 +118,10 @@ class History:
     def purge(self, settings: Settings, now: float) -> None:
         """Remove what is older than the site keeps."""
         retention.purge(self._database, self._site.id, settings, now)
+
+    def days_kept(self, settings: Settings, now: float) -> float:
+        """Of raw scans: as the site is set, unless they have had to give way sooner."""
+        return min(settings.scan_days, (now - retention.horizon(self._database, now)) / DAY)
 
     def _scans_of(self, device: str) -> sa.Select[Any]:
         return raw.SELECT.where(scans.c.device == device_id(self._site.id, device))

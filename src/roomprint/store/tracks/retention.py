@@ -1,23 +1,35 @@
-"""Removing what is older than a site keeps."""
+"""Removing what is older than a site keeps, and raw scans for which the disk has no space."""
+
+import logging
+import math
 
 import sqlalchemy as sa
 
 from roomprint.store.alerts.events import KEPT_DAYS
 from roomprint.store.engine.database import Database
+from roomprint.store.engine.disk import Disk
+from roomprint.store.engine.facts import Facts
 from roomprint.store.engine.schema import changes, detections, devices, events, gaps, scans, vocabularies
+from roomprint.store.engine.upgrading import expire_copies
 from roomprint.store.knowledge.survey import DAY
 from roomprint.store.settings import Settings
 
-AT_ONCE = 1000  # rows, so that arriving scans never wait long, and SQLite's log stays small
+log = logging.getLogger(__name__)
+
+AT_ONCE = 500  # rows, so that arriving scans never wait long, and SQLite's log stays small
+
+_HORIZON = "scans kept from"
+_BYTES_OF_A_SCAN = 150
+_TOO_FEW_TO_MATTER = 0.1  # scans that take this share of the space that is to be free stay, until the disk is full
 
 
 def purge(database: Database, site: int, settings: Settings, now: float) -> None:
     with database.reading() as connection:
         ours = connection.scalars(sa.select(devices.c.id).where(devices.c.site == site)).all()
-    cutoff = now - settings.scan_days * DAY
+    cutoff = max(now - settings.scan_days * DAY, horizon(database, now))
     for device in ours:
         delete(database, scans, scans.c.device == device, scans.c.time < cutoff, scans.c.received < cutoff)
-        drop_vocabularies(database, device, cutoff)
+        _drop_vocabularies(database, device, cutoff)
     delete(database, detections, detections.c.site == site, detections.c.time < cutoff)
 
     event_days = min(KEPT_DAYS, settings.history_days or KEPT_DAYS)
@@ -29,7 +41,45 @@ def purge(database: Database, site: int, settings: Settings, now: float) -> None
         delete(database, gaps, gaps.c.site == site, gaps.c.end < cutoff)
 
 
-def drop_vocabularies(database: Database, device: int, cutoff: float) -> None:
+def keep_space(database: Database) -> None:
+    """Let raw scans give way, the oldest of all sites first, if the disk is running low. Call it every few seconds."""
+    if not (database.file and database.disk):
+        return
+    expire_copies(database.file)
+    if database.disk.spare() < database.disk.low:
+        _give_way(database, database.disk)
+        database.shrink()
+    database.lay_reserve()
+
+
+def horizon(database: Database, now: float) -> float:
+    """The time before which raw scans have given way."""
+    noted = float(Facts(database).get(_HORIZON) or -math.inf)
+    return noted if noted <= now else -math.inf  # or it was noted while the clock was wrong
+
+
+def _give_way(database: Database, disk: Disk) -> None:
+    spared = AT_ONCE if disk.is_full() else int(_TOO_FEW_TO_MATTER * disk.low / _BYTES_OF_A_SCAN)
+    with database.reading() as connection:
+        last = (connection.scalar(sa.select(sa.func.max(scans.c.id))) or 0) - spared
+    oldest = sa.select(scans.c.id).where(scans.c.id <= last).order_by(scans.c.id).limit(AT_ONCE)
+    reached = None
+    # What the files would give back counts as free, since a long reader may keep them from shrinking.
+    while disk.spare() + disk.occupied() - database.bytes_used()[0] < disk.low:
+        with database.writing(urgent=True) as connection:
+            gone = connection.scalars(scans.delete().where(scans.c.id.in_(oldest)).returning(scans.c.received)).all()
+        if not gone:
+            break
+        reached = min(gone)
+    if reached is not None:
+        delete(database, detections, detections.c.time < reached)
+        with database.using_reserve():
+            if Facts(database).get(_HORIZON) is None:
+                log.warning("The disk is running low, so the oldest raw scans give way. Surveys and history stay.")
+            Facts(database).set(_HORIZON, repr(reached))
+
+
+def _drop_vocabularies(database: Database, device: int, cutoff: float) -> None:
     """Those whose scans are all before the cutoff, and so gone."""
     no_scans = ~sa.exists().where(scans.c.device == device)
     delete(database, vocabularies, vocabularies.c.device == device, (vocabularies.c.until < cutoff) | no_scans)
@@ -43,7 +93,7 @@ def delete(database: Database, table: sa.Table, *which: sa.ColumnElement[bool]) 
         with database.reading() as connection:
             if connection.execute(query.limit(1)).first() is None:
                 return
-        with database.writing() as connection:
+        with database.writing(urgent=True) as connection:
             connection.execute(table.delete().where(key.in_(query.limit(AT_ONCE).correlate(None))))
 
 

@@ -65,10 +65,10 @@ def _new_tables() -> None:
     unique = sa.UniqueConstraint("site", "name", name="uq_devices_site_name")
     required = {"id": number, "site": Id, "name": text, "state": text}
     _create("devices", required, {"track": sa.LargeBinary}, unique, sqlite_autoincrement=True)
-    _create("vocabularies", {"id": Id, "device": number, "until": real, "words": text}, sqlite_autoincrement=True)
+    _create("vocabularies", {"id": number, "device": number, "until": real, "words": text}, sqlite_autoincrement=True)
     _index("vocabularies", "device", "id")
-    wide = {"id": Id, "time": real, "received": real, "digest": sa.BigInteger, "vocabulary": sa.BigInteger}
-    _create("scans", wide | {"device": number, "packed": sa.LargeBinary})
+    wide = {"id": Id, "time": real, "received": real, "digest": sa.BigInteger}
+    _create("scans", wide | {"vocabulary": number, "device": number, "packed": sa.LargeBinary})
     _index("scans", "device", "time")
     required = {"id": Id, "site": Id, "device": number, "time": real, "status": text}
     _create("changes", required, {"room": number, "floor": number, "building": text})
