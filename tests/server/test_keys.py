@@ -11,12 +11,12 @@ from roomprint.store.engine import schema
 
 # The weakest of a site's keys that each route takes. A route that is not listed fails the test.
 NATIVE = {
-    "scan": "post_from_source submit_readings submit_scans get_identity",
+    "scan": "post_from_source submit_detections submit_readings submit_scans get_identity",
     "learn": "start_learning resume_learning list_edits stop_learning refit_model correct_room "
     "undo_correction dismiss_finding recall_finding",
     "read": "list_events stream_events list_zones list_limits get_report download_report "
     "download_geojson download_imdf "
-    "get_presence stream_presence list_receivers list_alerts "
+    "get_presence stream_presence list_receivers list_alerts list_sensors "
     "list_devices get_device get_occupancy get_history get_replay stream list_rooms get_model check_model "
     "get_site_health download_history download_fixes get_site get_layout list_pictures get_picture get_metrics "
     "list_emitters get_experience download_layout",

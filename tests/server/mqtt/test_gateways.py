@@ -60,3 +60,12 @@ def test_a_burst_of_events_beyond_the_clients_queue_arrives_whole(broker, bridge
     wait_for(lambda: f'"id":{last}' in peer.messages[-1][1])
     ids = [json.loads(payload)["data"]["id"] for _, payload, _ in peer.messages]
     assert ids == list(range(ids[0], last + 1))
+
+
+def test_detections_come_over_the_broker_and_bad_ones_are_counted(broker, bridged, wait_for):
+    home, peer = bridged().add_site("home"), broker.client("roomprint/status")
+    wait_for(lambda: peer.latest)
+    peer.publish("roomprint/home/detections", "motion")
+    peer.publish("roomprint/home/detections", {"sensor": "pir", "state": "on", "area": "Sluice"})
+    wait_for(lambda: [(sensor["room"], sensor["state"]) for sensor in home.get("sensors")] == [("Sluice", "on")])
+    assert wait_for(lambda: home.get("health")["unreadable"])[0]["source"] == "detections"

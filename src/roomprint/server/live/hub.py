@@ -21,7 +21,7 @@ from roomprint.server.http.gate import Gate
 from roomprint.server.live.commits import Commits
 from roomprint.server.live.intake import Intake, Receipt
 from roomprint.server.live.metrics import Metrics
-from roomprint.server.live.news import MESSAGE, Changed, Erased, Heard, Moved, News, Subscribers
+from roomprint.server.live.news import MESSAGE, Changed, Erased, Heard, Moved, News, Sensed, Subscribers
 from roomprint.server.live.resolver import Resolver
 from roomprint.server.live.site import RECEIVERS
 from roomprint.server.live.site import LiveSite as LiveSite
@@ -246,6 +246,9 @@ class Hub:
                 del site.devices[item.device]
             case Heard():
                 site.receivers.apply(item, time.time())
+                return
+            case Sensed():
+                site.sensors.apply(item)
                 return
         self.subscribers.publish(item)
 

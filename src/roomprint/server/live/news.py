@@ -67,6 +67,26 @@ class Heard:
 
 
 @dataclass(frozen=True, slots=True)
+class SensorState:
+    id: str
+    title: str | None
+    on: bool | None  # None while it is unavailable
+    since: float
+    seen: float
+    repeats: bool  # its source says its state again and again, so its silence means that it is unavailable
+
+
+@dataclass(frozen=True, slots=True)
+class Sensed:
+    """Motion sensors have reported."""
+
+    site: str
+    sensors: list[SensorState]  # oldest first
+    removed: list[str]
+    type: Literal["sensed"] = "sensed"
+
+
+@dataclass(frozen=True, slots=True)
 class Changed:
     """The site's survey, layout, settings or model is different. Each process notices that by itself."""
 
@@ -74,7 +94,7 @@ class Changed:
     type: Literal["changed"] = "changed"
 
 
-News = Moved | Erased | Heard | Changed
+News = Moved | Erased | Heard | Sensed | Changed
 MESSAGE: TypeAdapter[list[News]] = TypeAdapter(list[Annotated[News, Field(discriminator="type")]])
 
 

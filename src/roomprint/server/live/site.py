@@ -11,6 +11,7 @@ from roomprint.server.live.listening import Listening
 from roomprint.server.live.receiver import Receiver
 from roomprint.server.live.receivers import Receivers
 from roomprint.server.live.resolver import Resolver
+from roomprint.server.live.sensors import Sensors
 from roomprint.server.live.uptime import Uptime
 from roomprint.store import Site
 from roomprint.store.directory import Basis
@@ -40,6 +41,7 @@ class LiveSite:
     devices: Roster = field(default_factory=Roster)
     receivers: Receivers = field(init=False)
     listening: Listening = field(init=False)
+    sensors: Sensors = field(default_factory=Sensors)
     resolver: Resolver = field(default_factory=partial(Resolver, {}))
     loaded: float | None = None  # Status.fitted when the model was last read
     fitted_on: Basis = field(default_factory=Basis)  # Status.fitted_on of that model

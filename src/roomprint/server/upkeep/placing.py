@@ -1,17 +1,21 @@
-"""Each fixed receiver is placed in the room that it names, so that a site answers with no survey."""
+"""Each fixed receiver and motion sensor is placed in the room that it names, so that a site needs no survey."""
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from roomprint.core.layout import Emitter
+from roomprint.core.errors import RoomprintError
+from roomprint.core.layout import Emitter, Sensor
 from roomprint.core.names import identity
 from roomprint.server.live.hub import Hub
+from roomprint.server.live.sensors import MAX_SENSORS
 from roomprint.store import Site
 from roomprint.store.edits import Edit, Edits
 from roomprint.store.edits.draft import Draft
 from roomprint.store.knowledge.emitters import Emitters, Note
 from roomprint.store.names import Spellings
+from roomprint.store.states import State
+from roomprint.store.words import counted
 
 
 class Placer:
@@ -54,4 +58,51 @@ class _Place(Edit):
         spellings = Spellings(sorted(draft.rooms()))
         emitters += [Emitter(id, spellings.adopt(room)) for id, room in self.rooms.items() if room]
         draft.layout = replace(draft.layout, emitters=tuple(emitters))
-        return f"Placed {len(self.rooms)} receiver{'s' * (len(self.rooms) > 1)} by name"
+        return f"Placed {counted(len(self.rooms), 'receiver')} by name"
+
+
+@dataclass
+class _SensorAreas:
+    areas: dict[str, str] = field(default_factory=dict)  # what each last said
+    listed: list[str] = field(default_factory=list)  # those of the last complete list
+
+
+_SENSOR_AREAS = State("sensors", _SensorAreas)
+
+
+def place_sensors(site: Site, said: Mapping[str, str | None], gone: set[str], complete: bool) -> list[str]:
+    """As `place`, also on a site with a survey. Returns the sensors that are gone, or that a complete list lacks."""
+    old = _SENSOR_AREAS.get(site)
+    gone = gone | (set(old.listed) - said.keys() if complete else set())
+    cleared = gone | (said.keys() if complete else set())
+    areas = {id: area for id, area in old.areas.items() if id not in cleared}
+    areas |= {id: area for id, area in said.items() if area}
+    new = _SensorAreas(areas, sorted(set(said if complete else old.listed) - gone))
+    if len(areas) > MAX_SENSORS:
+        raise RoomprintError(f"A site places at most {MAX_SENSORS:,} sensors. Remove some first.")
+    if new != old:
+        _follow_sensors(site, old.areas, areas)
+        with site.database.writing() as connection:
+            _SENSOR_AREAS.write(connection, site, new)
+    return sorted(gone)
+
+
+def _follow_sensors(site: Site, before: Mapping[str, str], after: Mapping[str, str]) -> None:
+    placed = {sensor.id: identity(sensor.room) for sensor in site.layout().sensors}
+    changed = [id for id in sorted({*before, *after}) if before.get(id) != after.get(id)]
+    # One that is not where it last said has been moved or taken out by the owner.
+    rooms = {id: after.get(id) for id in changed if placed.get(id, "") == identity(before.get(id, ""))}
+    if rooms:
+        Edits(site).apply(_PlaceSensors(rooms=rooms))
+
+
+class _PlaceSensors(Edit):
+    rooms: dict[str, str | None]  # by sensor
+
+    def apply(self, draft: Draft) -> str:
+        named = set(map(identity, self.rooms))
+        sensors = [sensor for sensor in draft.layout.sensors if identity(sensor.id) not in named]
+        spellings = Spellings(sorted(draft.rooms()))
+        placed = {identity(id): Sensor(id, spellings.adopt(room)) for id, room in self.rooms.items() if room}
+        draft.layout = replace(draft.layout, sensors=(*sensors, *placed.values()))
+        return f"Placed {counted(len(self.rooms), 'sensor')} by area"
