@@ -51,8 +51,8 @@ async def _correct(sensor: RoomSensor, call: ServiceCall) -> None:
 async def _undo_correction(sensor: RoomSensor, call: ServiceCall) -> None:
     if sensor.correction is None:
         raise ServiceValidationError(translation_domain=DOMAIN, translation_key="nothing_to_undo")
-    if sensor.correction["session"] is not None:
-        await sensor.site.client.ask("DELETE", f"sessions/{sensor.correction['session']}")
+    if (version := sensor.correction["version"]) is not None:  # or else it changed nothing
+        await sensor.site.client.ask("DELETE", f"correction?version={version}")
     sensor.correction = None
 
 

@@ -18,8 +18,9 @@ class Occupancy(SubjectEntity, BinarySensorEntity):
     _attr_device_class = BinarySensorDeviceClass.OCCUPANCY
 
     @property
-    def is_on(self) -> bool:
-        return self.subject["state"] == "on"
+    def is_on(self) -> bool | None:
+        state = self.subject["state"]
+        return None if state is None else state == "on"
 
     @property
     def extra_state_attributes(self) -> dict[str, Any]:

@@ -15,21 +15,25 @@ from .const import CONF_SENSORS
 from .detections import Sensor, offered_sensors
 from .tags import nearby, phones
 
+DEFAULT_WINDOWS = (5, 2)  # seconds between a device's scans: the server's, and what version 0.2.0 set
+QUICK_WINDOW = 0.5  # shorter than the time between two batches, so that each is a scan at once
+
 
 class Choices:
     """One form. The devices are kept on the server, where the page can change them too."""
 
-    def __init__(self, hass: HomeAssistant, client: Client) -> None:
+    def __init__(self, hass: HomeAssistant, client: Client, options: Mapping[str, Any]) -> None:
+        self._options = options
         self._hass = hass
         self._client = client
         self._enrolled: set[str] = set()
         self._titles: dict[str, str | None] = {}  # of the devices that the server does not know
         self._sensors = offered_sensors(hass)
 
-    async def form(self, options: Mapping[str, Any], with_phones: bool) -> probatio.Schema:
+    async def form(self, with_phones: bool) -> probatio.Schema:
         fields = await self._devices_field(with_phones)
         if self._sensors:
-            fields |= self._sensors_field(options.get(CONF_SENSORS, {}))
+            fields |= self._sensors_field(self._options.get(CONF_SENSORS, {}))
         return probatio.Schema(fields)
 
     async def save(self, answers: dict[str, Any]) -> dict[str, Any]:
@@ -41,7 +45,15 @@ class Choices:
             added.append({"name": tag, "enrolled": True} | ({"title": title} if title else {}))
         await stop_following(self._client, self._enrolled - chosen)
         await self._client.ask("PATCH", "devices", added)
+        if not self._options:
+            await self._shorten_window()
         return {CONF_SENSORS: {sensor.id: sensor.id in answers.get(CONF_SENSORS, ()) for sensor in self._sensors}}
+
+    async def _shorten_window(self) -> None:
+        """The first time only, and not if the owner has chosen one."""
+        settings = (await self._client.ask("GET", ""))["settings"]
+        if settings["window_seconds"] in DEFAULT_WINDOWS:
+            await self._client.ask("PATCH", "settings", {"window_seconds": QUICK_WINDOW})
 
     async def _devices_field(self, with_phones: bool) -> dict[Any, Any]:
         """Offers the enrolled devices, those of Private BLE Device, and the loudest others."""

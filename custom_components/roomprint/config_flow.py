@@ -16,8 +16,6 @@ from .choices import Choices
 from .client import BadKey, Client, Failure, Refused
 from .const import CONF_ADD_ON, DOMAIN
 
-USUAL_WINDOW, QUICK_WINDOW = 5, 2  # seconds between a device's scans; a light should not wait for the usual
-
 _SECRET = selector.TextSelector(selector.TextSelectorConfig(type=selector.TextSelectorType.PASSWORD))
 _SERVER = probatio.Schema({probatio.Required(CONF_URL): str, probatio.Required(CONF_API_KEY): _SECRET})
 
@@ -63,12 +61,10 @@ class RoomprintFlow(ConfigFlow, domain=DOMAIN):
         client = Client(self.hass, self._data[CONF_URL], self._data[CONF_API_KEY])
         try:
             if user_input is None:
-                self._choices = Choices(self.hass, client)
-                form = await self._choices.form({}, with_phones=True)
+                self._choices = Choices(self.hass, client, {})
+                form = await self._choices.form(with_phones=True)
                 return self.async_show_form(step_id="devices", data_schema=form)
             options = await self._choices.save(user_input)
-            if (await client.ask("GET", ""))["settings"]["window_seconds"] == USUAL_WINDOW:
-                await client.ask("PATCH", "settings", {"window_seconds": QUICK_WINDOW})
         except Failure as error:
             return self.async_abort(reason="failed", description_placeholders={"problem": str(error)})
         return self.async_create_entry(title=self._site, data=self._data, options=options)
@@ -118,8 +114,9 @@ class ChoicesFlow(OptionsFlow):
         entry = self.config_entry
         try:
             if user_input is None:
-                self._choices = Choices(self.hass, Client(self.hass, entry.data[CONF_URL], entry.data[CONF_API_KEY]))
-                form = await self._choices.form(entry.options, with_phones=False)
+                client = Client(self.hass, entry.data[CONF_URL], entry.data[CONF_API_KEY])
+                self._choices = Choices(self.hass, client, entry.options)
+                form = await self._choices.form(with_phones=False)
                 return self.async_show_form(step_id="init", data_schema=form)
             options = await self._choices.save(user_input)
         except Failure as error:

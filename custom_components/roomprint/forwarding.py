@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,9 @@ from .client import Failure
 from .site import Site
 from .tags import nearby, phones, tags
 
-SEND_SECONDS = 1.0
+PAUSE_SECONDS = 0.8  # after a batch; with the gathering, there is about one a second
+GATHER_SECONDS = 0.15  # for all proxies to pass on one advertisement
+IDLE_SECONDS = 1.0  # for which an advertisement is awaited
 SURVEY_ROUNDS = 10  # between looks at the devices that are not enrolled
 
 type Levels = defaultdict[str, list[int]]  # by scanner
@@ -26,7 +29,7 @@ class Forwarder:
         self._heard: defaultdict[str, Levels] = defaultdict(partial(defaultdict, list))  # by tag, since the last batch
         self._followed: dict[tuple[str, str], CALLBACK_TYPE] = {}  # by address and tag: how to stop
         self._looked_at: set[str] = set()  # addresses
-        self._reported: set[str] = set()  # the scanners of the last batch that arrived
+        self._advertised = asyncio.Event()
 
     async def run(self) -> None:
         """Until cancelled. Nothing is saved up while the server is away: it would be out of date."""
@@ -42,10 +45,23 @@ class Forwarder:
                 if self._site.connected:
                     await self._send(readings, survey)
                 rounds += 1
-                await asyncio.sleep(SEND_SECONDS)
+                await self._wait()
         finally:
             for stop in self._followed.values():
                 stop()
+
+    async def _wait(self) -> None:
+        """Until just after an advertisement. On a fixed beat, each would wait half a beat on average."""
+        await asyncio.sleep(PAUSE_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._advertised.wait(), IDLE_SECONDS)
+        await asyncio.sleep(GATHER_SECONDS)
+        self._advertised.clear()
+
+    def _note(self, levels: Levels, info: bluetooth.BluetoothServiceInfoBleak) -> None:
+        if -127 < info.rssi < 0:  # anything else means "not measured"
+            levels[info.source].append(info.rssi)
+            self._advertised.set()
 
     def _follow(self, afresh: bool) -> None:
         """Subscribe to each address that an enrolled device uses now. Other advertisements then cost nothing."""
@@ -59,7 +75,7 @@ class Forwarder:
                 self._followed.pop(which)()
         self._looked_at.update(info.address for info in unseen)
         for address, tag in wanted - self._followed.keys():
-            note = partial(_note, self._heard[tag])
+            note = partial(self._note, self._heard[tag])
             self._followed[address, tag] = bluetooth.async_register_advertisement_callback(self._hass, note, address)
 
     def _take_readings(self) -> defaultdict[str, dict[str, float]]:
@@ -89,15 +105,10 @@ class Forwarder:
             }
             for source, scanner in scanners.items()
         ]
-        batch = {"receivers": reports, "names": names, "removed": list(self._reported - scanners.keys())}
+        batch = {"receivers": reports, "names": names, "removed": list(self._site.links.scanners - scanners.keys())}
         try:
             await self._site.client.ask("POST", "readings", batch)
         except Failure as error:
             self._site.complain(error)
         else:
-            self._reported = set(scanners)
-
-
-def _note(levels: Levels, info: bluetooth.BluetoothServiceInfoBleak) -> None:
-    if -127 < (rssi := info.rssi) < 0:  # anything else means "not measured"
-        levels[info.source].append(rssi)
+            self._site.links.scanners = set(scanners)

@@ -1,4 +1,4 @@
-"""What ties Home Assistant's areas and persons to the server's, whichever side renames them."""
+"""What ties Home Assistant's areas, persons and scanners to the server's, whichever side renames them."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -19,18 +19,24 @@ class AreaLink:
 class Links:
     def __init__(self, hass: HomeAssistant, entry_id: str) -> None:
         self._store = Store[dict[str, Any]](hass, 1, f"{DOMAIN}.{entry_id}")
-        self._saved: dict[str, Any] = {"areas": {}, "persons": {}}
+        self._saved: dict[str, Any] = {"areas": {}, "persons": {}, "scanners": []}
         self.areas: dict[str, AreaLink] = {}  # by area id
         self.persons: dict[str, str] = {}  # the id that each renamed person's entities keep, by the new name
+        self.scanners: set[str] = set()  # that the server was last told of
 
     async def load(self) -> None:
         self._saved = await self._store.async_load() or self._saved
         self.areas = {id: AreaLink(**link) for id, link in self._saved["areas"].items()}
         self.persons = dict(self._saved["persons"])
+        self.scanners = set(self._saved["scanners"])
 
     async def save(self) -> None:
         """Writes only if something has changed."""
-        current = {"areas": {id: asdict(link) for id, link in self.areas.items()}, "persons": dict(self.persons)}
+        current = {
+            "areas": {id: asdict(link) for id, link in self.areas.items()},
+            "persons": dict(self.persons),
+            "scanners": sorted(self.scanners),
+        }
         if current != self._saved:
             self._saved = current
             await self._store.async_save(current)

@@ -1,8 +1,17 @@
 """Persons and rooms, as home automation is shown them."""
 
 import time
+from dataclasses import replace
+from pathlib import Path
+from runpy import run_path
 
 import pytest
+
+from roomprint.core.fix import Fix
+from roomprint.server.live.carrying import by_carrying, is_lost
+from roomprint.store.tracks.devices import Device, Motion
+
+Ward = run_path(Path(__file__).with_name("test_outages.py"))["Ward"]
 
 
 @pytest.fixture
@@ -57,3 +66,49 @@ def test_a_person_leaves_with_the_device_that_moved_but_not_with_one_that_ran_fl
 
 def test_a_key_for_one_device_sees_no_occupancy(home):
     assert home.request("GET", "presence", home.new_key("read", device="phone")).status_code == 403
+
+
+def heard(name, room, loudest=-60, moved=None):
+    """A device of Anna's that receivers last heard at the time 1000, once a second."""
+    motion = Motion(moved, {"proxy": (loudest, loudest)})
+    fix = Fix(True, room, 0.9)
+    return Device(name, motion=motion, status="located", fix=fix, seen=1000, since=0, gaps=(1, 1), by_receivers=True)
+
+
+@pytest.mark.parametrize(
+    ("watch", "phone", "carried"),
+    [
+        (heard("watch", "bedroom", moved=990), heard("phone", "bedroom", moved=900), "phone"),  # switched off in bed
+        (heard("watch", "bedroom", -90, moved=990), heard("phone", "bedroom", -88), "phone"),  # far from any receiver
+        (heard("watch", "hall", -92, moved=990), heard("phone", "hall"), "watch"),  # faded out of the door
+        (heard("watch", "hall", moved=990), heard("phone", "bedroom"), "watch"),
+    ],
+)
+def test_a_watch_that_falls_silent_has_left_unless_it_was_switched_off(watch, phone, carried):
+    assert by_carrying([watch, phone], lost={"watch"})[0].name == carried
+
+
+def test_a_room_is_cleared_soon_after_a_walk_out_but_not_when_a_sleeper_turns():
+    walking, sleeping = heard("phone", "hall", moved=995), heard("phone", "bedroom", moved=10)
+    assert [is_lost(walking, silence) for silence in (10, 20)] == [False, True]
+    assert [is_lost(sleeping, silence) for silence in (50, 70)] == [False, True]
+    assert not is_lost(replace(walking, gaps=(1, 30)), 70)
+    assert not is_lost(replace(walking, by_receivers=False), 100)
+
+
+def test_a_room_is_left_before_its_person_is_away_and_is_unknown_in_a_long_outage(start_server, clock, flat, wait_for):
+    ward = Ward(start_server, clock, flat, wait_for)
+
+    def states():
+        tag = shown(ward.site, "device")["tag"]
+        return shown(ward.site, "room")["hall"]["state"], tag["state"], tag["home"]
+
+    ward.report("hall", 4)
+    ward.wait(300)
+    assert states() == ("on", "hall", True)
+    ward.wait(400)
+    wait_for(lambda: states() == (None, None, True))
+    ward.report("hall", 8)
+    assert states() == ("on", "hall", True)
+    ward.report(None, 14)
+    assert states() == ("off", "hall", True)

@@ -19,5 +19,5 @@ def assistant(tmp_path):
     yield (running := _driver["Assistant"](folder))
     print({entity: state["state"] for entity, state in running.states().items()})  # shown if the test fails
     running.stop()
-    log = running.log.read_text()
+    log = re.sub(r".*Error handling message: A room is shown.*", "", running.log.read_text())  # a refusal to the user
     assert not re.search(r"^ERROR|deprecated|Detected|must not use", log, re.M), log

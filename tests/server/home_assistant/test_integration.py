@@ -86,7 +86,6 @@ def test_tags_persons_actions_and_restarts(assistant, start_server, wait_for):
     android = f"iBeacon:{BEACON}-100-1"
     assert form["options"].keys() == {"ac233fa00001", android}
     assistant.answer(form["flow_id"], {"devices": list(form["options"])}, options=True)
-    home.call("PATCH", "settings", {"window_seconds": 0.5})
     wait_for(lambda: all(device["heard"] == 3 for device in home.get("devices")))
 
     keys, phone = "sensor.ac233fa00001_room", "sensor.pixel_room"

@@ -18,6 +18,7 @@ from roomprint.server.live.receivers import tags_of
 from roomprint.store.tracks.devices import Device
 
 REFRESH_SECONDS = 10.0  # between updates of what stays in its room: Home Assistant records each one
+UNOBSERVED_SECONDS = 600.0  # for which a device keeps its room while nobody listens for it
 RESERVED = ("none", "unknown", "unavailable", "away")
 
 _DIGITS = {"probability": 2, "x": 1, "y": 1, "radius": 1}
@@ -119,11 +120,16 @@ class Watch:
             occupants.append((person.title, own[0]))
             yield person
         rooms: dict[str, list[str]] = {room: [] for room in self._site.rooms}
+        doubtful = set()
         for title, device in occupants:
-            if device.status == "located" and device.fix and device.fix.room and device.name not in self._lost:
+            if not (device.fix and device.fix.room) or device.name in self._lost:
+                continue
+            if _status(device) == "located":
                 rooms.setdefault(device.fix.room, []).append(title)
+            elif _status(device) == "unobserved":
+                doubtful.add(device.fix.room)
         for room, titles in rooms.items():
-            yield self._room(room, titles)
+            yield self._room(room, titles, room in doubtful)
 
     def _person(self, name: str, own: list[Device]) -> Subject:
         carried = describe(own[0])
@@ -139,20 +145,21 @@ class Watch:
             rooms=carried.rooms,
         )
 
-    def _room(self, room: str, occupants: list[str]) -> Subject:
+    def _room(self, room: str, occupants: list[str], doubtful: bool) -> Subject:
+        if_empty = None if doubtful else "off"
         return Subject(
             kind="room",
-            id=room,
+            id=self._site.status.room_keys.get(room, room),
             name=room,
             title=room,
-            state="on" if occupants else "off",
+            state="on" if occupants else if_empty,
             home=None,
             attributes={"count": len(occupants), "occupants": sorted(occupants)},
         )
 
 
 def describe(device: Device) -> Subject:
-    status = device.status
+    status = _status(device)
     subject = Subject(
         kind="device",
         id=device.name,
@@ -179,6 +186,12 @@ def describe(device: Device) -> Subject:
 def _is_followed(device: Device) -> bool:
     """One that only receivers hear is gone as soon as it is no longer enrolled."""
     return device.enrolled or not device.by_receivers
+
+
+def _status(device: Device) -> str:
+    since = device.unobserved_since
+    outlasted = since is not None and time.time() - since > UNOBSERVED_SECONDS
+    return "unobserved" if outlasted and device.status not in ("away", "waiting") else device.status
 
 
 def _state(room: str | None) -> str:
