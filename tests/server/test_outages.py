@@ -161,7 +161,7 @@ def test_gateways_and_health_get_503_while_nothing_can_be_stored(ward, flat, wai
 
 
 def test_a_frozen_process_was_not_listening(server, monkeypatch):
-    frozen = uptime.Uptime(server.hub.uptime._facts)
+    frozen = uptime.Uptime(server.hub.database)
     frozen.succeed()
     later = time.monotonic() + 125
     monkeypatch.setattr(uptime, "monotonic", lambda: later)

@@ -39,9 +39,9 @@ class Home:
 
 def test_a_nodes_offset_is_taken_back_out_also_beside_a_bare_nan():
     home = Home("tag")
-    home.publish("devices/tag/hall", b'{"rssi": -80.25, "rxAdj": 20, "var": nan, "distance":-inf}')
+    home.publish("devices/tag/hall", b'{"rssi": -80.45, "rxAdj": 20, "var": nan, "distance":-inf}')
     home.publish("devices/other/hall", b'{"name": "nan \\" inf", "rssi": -70, "var": -nan}')
-    assert home.scans() == {"tag": {"hall": -60.25}}
+    assert home.scans() == {"tag": {"hall": -60.5}}
     assert home.receivers.nearby(home.now)[0].name == 'nan " inf'
 
 

@@ -25,10 +25,10 @@ from roomprint.server.upkeep.dismissing import DISMISSED, finding_id, set_dismis
 from roomprint.server.upkeep.refitting import refit_now
 from roomprint.store import Missing
 from roomprint.store.alerts.webhooks import Webhooks
+from roomprint.store.tracks.history import History
 from roomprint.store.values import Name
 from roomprint.validation.health import Health
 
-LOW_DISK = 500_000_000
 CHECKED_SCANS = 5000
 
 FindingId = Annotated[Name, Query(description="From `GET health`")]
@@ -61,7 +61,7 @@ def check_model(access: SiteReader) -> Health:
 @router.get("/health")
 async def get_site_health(access: SiteReader) -> SiteHealth:
     """The model's state and check, the fixed receivers, failing webhooks and the disk. Needs read."""
-    site, now, disk = access.site, time.time(), access.hub.store.disk()
+    site, now, disk = access.site, time.time(), access.hub.database.disk
     receivers = []
     for name, receiver in sorted(site.receivers.known.items()):
         silent = site.listening.is_silent(receiver, now)
@@ -73,7 +73,9 @@ async def get_site_health(access: SiteReader) -> SiteHealth:
         receivers=receivers,
         unreadable=[UnreadableMessages(source=name, **u._asdict()) for name, u in site.receivers.unreadable.items()],
         webhooks=await asyncio.to_thread(_failing_webhooks, site) if access.key.has("admin") else [],
-        disk=Disk(free=disk[0], total=disk[1], low=disk[0] < LOW_DISK) if disk else None,
+        # Old scans give way to keep `disk.low` free, so only much less than that is news.
+        disk=Disk(free=disk.free(), total=disk.total, low=disk.free() < disk.low / 2) if disk else None,
+        scan_days=await asyncio.to_thread(History(site.store).days_kept, site.status.settings, now),
     )
 
 

@@ -15,7 +15,7 @@ from roomprint.server.live.presence import Presence, outdated
 from roomprint.store import Label, Missing
 from roomprint.store.edits import Edits
 from roomprint.store.tracks.devices import Device, Devices, Learning
-from roomprint.store.tracks.erasing import erase_device
+from roomprint.store.tracks.erasing import clear_past, erase_device
 
 
 async def edit(
@@ -83,8 +83,9 @@ async def erase(hub: Hub, site: LiveSite, name: str) -> None:
         erase_device(connection, site.store, name)
         return None, [Erased(site.name, name)]
 
-    await hub.write(work)
-    await asyncio.to_thread(hub.database.scrub)
+    await asyncio.to_thread(clear_past, site.store, name)
+    await hub.write(work, urgent=True)
+    await asyncio.to_thread(hub.database.shrink)
     await hub.refresh()  # keys that were bound to it are gone
 
 

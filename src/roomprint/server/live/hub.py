@@ -49,7 +49,7 @@ class Hub:
         self.sites: dict[str, LiveSite] = {}
         self.by_id: dict[int, LiveSite] = {}
         self.subscribers, self.gate, self.metrics = Subscribers(), Gate(Keys(store.database), rate), Metrics()
-        self.uptime = Uptime(Facts(store.database))
+        self.uptime = Uptime(store.database)
         self.leading = not self.database.shared
         self.closing = False
         self._troubles: dict[str, str] = {}  # by the chore that has one
@@ -104,9 +104,9 @@ class Hub:
         self.metrics.count(site.name, len(records), time.perf_counter() - began)
         return receipts
 
-    async def write(self, work: Work[Result]) -> Result:
+    async def write(self, work: Work[Result], urgent: bool = False) -> Result:
         """Do work on devices in a transaction, and tell every process of the news once it has committed."""
-        return await self.loop.run_in_executor(self._writer, self._write, work)
+        return await self.loop.run_in_executor(self._writer, self._write, work, urgent)
 
     async def refresh(self) -> None:
         """Notice what has changed in sites and keys, here or in another process."""
@@ -174,8 +174,8 @@ class Hub:
         self.uptime.succeed()
         return receipts
 
-    def _write(self, work: Work[Result]) -> Result:
-        with self.database.writing() as connection:
+    def _write(self, work: Work[Result], urgent: bool) -> Result:
+        with self.database.writing(urgent) as connection:
             result, news = work(connection)
             if news and self.database.shared:
                 peers.send(connection, MESSAGE.dump_json(news).decode())

@@ -16,6 +16,7 @@ from roomprint.server.upkeep.placing import Placer
 from roomprint.server.upkeep.refitting import Refitter
 from roomprint.store import Record, Unavailable
 from roomprint.store.edits import Edits
+from roomprint.store.tracks import retention
 from roomprint.store.tracks.history import History
 
 PURGE_SECONDS = 3600.0
@@ -37,6 +38,7 @@ async def lead(hub: Hub, companions: Sequence[Companion]) -> None:
             every(1.0, ReceiverWatch(hub).review),
             every(1.0, Counting(hub).review),
             every(0.1, partial(_build_scans, hub)),
+            every(2.0, partial(asyncio.to_thread, retention.keep_space, hub.database)),
             every(PURGE_SECONDS, partial(asyncio.to_thread, Purger(hub).purge)),
             *(every(5, partial(companion, hub)) for companion in companions),
         ]

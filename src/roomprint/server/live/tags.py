@@ -145,7 +145,7 @@ class Tag:
             return None
         readings: ByKind = {}
         for name, link in heard.items():
-            readings.setdefault(link.kind, {})[name] = round(link.level, 2)
+            readings.setdefault(link.kind, {})[name] = round(2 * link.level) / 2  # finer is noise, and takes more room
         offline = moment.offline
         if undecided := self._undecided(moment).difference(heard):
             offline = offline | undecided

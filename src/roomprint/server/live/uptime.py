@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from roomprint.server.live import outages
 from roomprint.server.live.outages import Outage
 from roomprint.store import Unavailable
+from roomprint.store.engine.database import Database
 from roomprint.store.engine.facts import Facts
 from roomprint.store.tracks.clock import SLACK
 
@@ -32,9 +33,9 @@ _NOTE = TypeAdapter(_Note)
 class Uptime:
     """It begins in an outage, which has lasted since the last note."""
 
-    def __init__(self, facts: Facts) -> None:
-        self._facts = facts
-        stored = facts.get(_FACT)
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        stored = Facts(database).get(_FACT)
         note = _NOTE.validate_json(stored) if stored else _Note()
         self._ended = note.outages
         self._down_since: float | None = note.until
@@ -78,12 +79,16 @@ class Uptime:
         now = time.time()
         note = _Note(now, tuple(outages.within(self.outages(now), 0.0, now)))
         try:
-            await asyncio.to_thread(self._facts.set, _FACT, _NOTE.dump_json(note).decode())
+            await asyncio.to_thread(self._store, note)
         except Unavailable as error:
             self.fail(error)
             raise
         self._noted = monotonic()
         self.succeed()
+
+    def _store(self, note: _Note) -> None:
+        self._database.require_space()  # a disk that takes no scans may still take this
+        Facts(self._database).set(_FACT, _NOTE.dump_json(note).decode())
 
     def _past(self, now: float) -> tuple[Outage, ...]:
         """Without those that a clock which was ahead has put into the future."""

@@ -33,6 +33,7 @@ from roomprint.server.process.listening import public_urls, url_of
 from roomprint.server.sinks import MQTT_SINKS, SINKS
 from roomprint.store import Settings, Store, Unavailable, twins
 from roomprint.store.engine import peers
+from roomprint.store.engine.facts import Facts
 
 log = logging.getLogger(__name__)
 
@@ -119,6 +120,8 @@ class Server(uvicorn.Server):
         log.info("Serving %s from %s. Sites: %s.", " and ".join([self.url, *self.addresses]), hub.database.place, sites)
         if not (self.addresses or self._added_on):
             log.info("Only this computer can connect. For phones and scanners, add --host 0.0.0.0.")
+        with suppress(Unavailable):
+            Facts(hub.database).set("url", self.url)  # for `roomprint site link`
         days = sorted({site.status.settings.scan_days for site in hub.sites.values()} or {Settings().scan_days})
         log.info(
             "Raw tracking scans are kept for %s days; room changes and surveys stay. See `roomprint site set`.",

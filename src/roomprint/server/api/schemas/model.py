@@ -67,3 +67,4 @@ class SiteHealth(Reply):
     unreadable: list[UnreadableMessages]
     webhooks: list[FailingWebhook] = Field(description="For admins: those that are failing, or were told to stop")
     disk: Disk | None = Field(description="In bytes; null with PostgreSQL")
+    scan_days: float = Field(description="For how long raw scans are really kept, which a small disk may cut short")
