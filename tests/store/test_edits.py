@@ -222,6 +222,7 @@ def test_a_moved_point_has_the_smallest_outline_around_it_or_no_room(site):
     for x, room in [(6, "Hall"), (12, "Open plan"), (30, None), (1, "Kitchen")]:
         Edits(site).apply(edits.Relabel(session=1, x=x))
         assert labels(site)[0] == Label(room, x, 1, 0)
+        assert site.layout().label(site.survey.scans().with_columns(room="")).room[0] == (room or "")
 
 
 @pytest.mark.parametrize("origin", [None, (0, 0)])

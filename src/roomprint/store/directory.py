@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -133,7 +133,7 @@ class Names:
         directory = self._directories[table]
         taken = {identity(entry.key) for entry in directory.entries}
         new = [name for name in wanted if name not in directory.ids]
-        rows = [{"name": name, "key": _free_key((keys or {}).get(name, name), taken)} for name in new]
+        rows = [{"name": name, "key": _free_key(name, (keys or {}).get(name, name), taken)} for name in new]
         if rows:
             self._connection.execute(table.insert().values(site=self._site, merged=False), rows)
             self.renew()
@@ -172,10 +172,9 @@ def _remembered(naming: str) -> dict[sa.Table, Directory]:
     return {}
 
 
-def _free_key(name: str, taken: set[str]) -> str:
-    key, numbers = name, count(2)
-    while identity(key) in taken:
-        key = f"{name} {next(numbers)}"
+def _free_key(name: str, wanted: str, taken: set[str]) -> str:
+    candidates = chain([wanted, name], (f"{name} {number}" for number in count(2)))
+    key = next(key for key in candidates if identity(key) not in taken)
     taken.add(identity(key))
     return key
 

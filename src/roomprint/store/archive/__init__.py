@@ -14,7 +14,8 @@ from pydantic_core import to_json
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
-from roomprint.store.archive.lines import FORMAT, TABLES, End, Export, Head, Import, Line
+from roomprint.store.archive.base import FORMAT, End, Export, Head, Import, Line
+from roomprint.store.archive.lines import TABLES
 from roomprint.store.directory import Names
 from roomprint.store.engine import schema
 from roomprint.store.settings import Settings

@@ -2,8 +2,8 @@
 
 import base64
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
@@ -13,111 +13,22 @@ from roomprint.core.errors import RoomprintError
 from roomprint.store.alerts.events import EventType, Selection
 from roomprint.store.alerts.webhooks import Url, new_secret
 from roomprint.store.alerts.zones import Zones, Zoning
-from roomprint.store.archive.earlier import EarlierTrail
+from roomprint.store.archive.base import AnyText, Export, Import, Line
 from roomprint.store.directory import Basis, Names, Translation
 from roomprint.store.edits import trail
 from roomprint.store.edits.moves import Renaming, Shift
 from roomprint.store.engine import schema
 from roomprint.store.knowledge import plans
 from roomprint.store.knowledge.experience import Summary
-from roomprint.store.settings import Settings
-from roomprint.store.site import Site
 from roomprint.store.tracks import scans as raw
-from roomprint.store.tracks.devices import CODEC, Device, Devices, DeviceStatus, decode, encode
-from roomprint.store.values import Id, Kind, Name, Seconds, StoredFix, Strict, Text
-
-FORMAT = 3
+from roomprint.store.tracks.devices import CODEC, Device, DeviceStatus, decode, encode
+from roomprint.store.values import Id, Kind, Name, Seconds, StoredFix
 
 _SHORTENED = "The export left out the end of this address, which may hold a token. Give the whole address again."
 
 _Hash = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 _Floor = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 _Readings = dict[Kind, dict[str, float]]
-_Label = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # a survey read from a file may have long names, or tabs in them
-
-
-class Head(Strict):
-    table: Literal["site"]
-    roomprint: Annotated[int, Field(ge=1, le=FORMAT)]
-    name: Text
-    settings: Settings
-    layout: dict[str, Any]
-    rooms: dict[_Label, _Label] = Field(default={})  # the key of each
-    version: Id = 0  # format 2
-    trail: EarlierTrail = EarlierTrail()  # format 2
-
-
-class End(Strict):
-    table: Literal["end"]
-
-
-@dataclass
-class Export:
-    """An export under way."""
-
-    site: Site
-    connection: sa.Connection
-    secrets: bool  # whether they go along
-
-
-@dataclass
-class Import:
-    """An import under way."""
-
-    site: Site
-    connection: sa.Connection
-    head: Head
-    version: int  # of the site
-    names: Names
-    sessions: dict[int, int] = field(default_factory=dict)  # their new ids
-    devices: dict[str, int] = field(default_factory=dict)
-
-    def with_ids(self, table: sa.Table, row: dict[str, Any]) -> dict[str, Any]:
-        finders = {"rooms": self.names.room_id, "groups": self.names.group_id, "devices": self.device_id}
-        for column in table.c:
-            if "names" in column.info:
-                row[column.name] = finders[column.info["names"]](row[column.name])
-        return row
-
-    def device_id(self, name: str | None) -> int | None:
-        if name is not None and name not in self.devices:
-            self.devices = Devices(self.site).ids(self.connection)
-            if name not in self.devices:
-                raise RoomprintError(
-                    f"The export names a device {name!r} that it does not hold. Export the site again."
-                )
-        return None if name is None else self.devices[name]
-
-
-class Line(Strict):
-    """A row of the table that `table` names. The other fields are its columns, with names in place of ids."""
-
-    at_once: ClassVar[int] = 1000  # rows in memory
-    secrets: ClassVar[tuple[str, ...]] = ()  # columns that only the owner of the database may export
-
-    table: str
-
-    @classmethod
-    def read(cls, table: sa.Table, export: Export) -> Iterator[dict[str, Any]]:
-        named = schema.named(table)
-        left_out = () if export.secrets else cls.secrets
-        columns = [named.c[name] for name in cls.model_fields if name in named.c and name not in left_out]
-        query = sa.select(*columns).where(named.c.site == export.site.id)
-        query = query.order_by(*(named.c[column.name] for column in table.primary_key))
-        for row in export.connection.execute(query.execution_options(yield_per=cls.at_once)):
-            yield cls.exported(row._asdict(), export)
-
-    @classmethod
-    def write(cls, table: sa.Table, lines: Sequence[Self], into: Import) -> None:
-        rows = [into.with_ids(table, line.imported(into)) for line in lines]
-        into.connection.execute(into.site.database.insert_new(table).values(site=into.site.id), rows)
-
-    @classmethod
-    def exported(cls, row: dict[str, Any], export: Export) -> dict[str, Any]:
-        return row
-
-    def imported(self, into: Import) -> dict[str, Any]:
-        return {name: value for name, value in self if name != "table"}
 
 
 def _to_names(export: Export) -> Translation:
@@ -148,17 +59,17 @@ class _Plan(_File):
 class _Surveyed(Line):
     table: Literal["survey"]
     session: Id
-    device: _Label
+    device: AnyText
     content: _Hash
     digest: _Hash
     time: Seconds | None
     heading: float | None
     deleted: Seconds | None
-    room: _Label | None
+    room: AnyText | None
     x: float | None
     y: float | None
     floor: _Floor | None
-    building: _Label | None
+    building: AnyText | None
     readings: _Readings
     offline: list[str] | None = None
 
@@ -220,9 +131,9 @@ class _Change(Line):
     device: Name
     time: Seconds
     status: DeviceStatus
-    room: _Label | None
+    room: AnyText | None
     floor: _Floor | None
-    building: _Label | None
+    building: AnyText | None
 
 
 class _Gap(Line):
@@ -253,7 +164,7 @@ class _Experience(Line):
     table: Literal["experiences"]
     through: Seconds
     summary: Summary
-    renamed: dict[_Label, _Label] = Field(default={})  # the rooms that the file has under an earlier name
+    renamed: dict[AnyText, AnyText] = Field(default={})  # the rooms that the file has under an earlier name
     shifts: list[Shift] = Field(default=[])  # that it has yet to follow
     moves: list[Any] = Field(default=[])  # format 2
 
@@ -330,7 +241,7 @@ class _Event(Line):
     device: Name | None
     title: Name | None = None  # format 2
     group: Name | None
-    room: _Label | None
+    room: AnyText | None
     zone: Name | None
     seconds: float | None
     limit: Name | None
@@ -374,10 +285,10 @@ class _Audited(Line):
     table: Literal["audit"]
     time: Seconds
     action: Name
-    actor: _Label
+    actor: AnyText
     key: Id | None
-    address: _Label | None
-    device: _Label | None
+    address: AnyText | None
+    device: AnyText | None
     details: dict[str, Any]
 
 

@@ -125,11 +125,11 @@ class Outlined:
         self._tree = shapely.STRtree(self._shapes)
 
     def room_of(self, place: Label | Emitter) -> str:
-        """That of the smallest outline around the place, or ""."""
+        """That of the smallest outline around the place, or "". As `Layout.rooms_at`, but quick for a single one."""
         if place.x is None or place.y is None:
             return ""
         around = self._touching(shapely.Point(place.x, place.y), place)
-        return self._outlines[min(around, key=lambda i: self._shapes[i].area)].room if around else ""
+        return self._outlines[min(reversed(around), key=lambda i: self._shapes[i].area)].room if around else ""
 
     def room_in_place_of(self, outline: Outline) -> str:
         """That of an outline that covers much the same ground, or ""."""

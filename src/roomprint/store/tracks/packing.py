@@ -22,6 +22,7 @@ MOST_OFFLINE_SETS = 16
 
 _CHANCE_DECIMALS = 6
 _DECIMALS = {"probability": _CHANCE_DECIMALS, "x": 4, "y": 4, "floor": 0, "radius": 3, "latitude": 9, "longitude": 9}
+_LARGEST = 1e18  # a larger number in a fix, or one that is none, is not kept
 _KNOWN, _HAS_ROOM, _ROOM_IS_FIRST, _FIRST_NUMBER = 1, 2, 4, 8  # the flags of a fix
 
 
@@ -101,7 +102,8 @@ def rounded(fix: Fix) -> Fix:
 
 
 def _numbers_of(fix: Fix) -> dict[str, Any]:
-    return {name: value for name in _DECIMALS if (value := getattr(fix, name)) is not None}
+    given = {name: getattr(fix, name) for name in _DECIMALS}
+    return {name: value for name, value in given.items() if value is not None and abs(value) < _LARGEST}
 
 
 def _packed_levels(levels: list[float]) -> tuple[int, bytes]:
@@ -123,7 +125,7 @@ def _packed_fix(fix: Fix, room_id: Callable[[str], int]) -> bytes:
     flags = _KNOWN if fix.known else 0
     numbers = [len(fix.rooms)]
     for room, chance in fix.rooms:
-        numbers += room_id(room), round(chance * 10**_CHANCE_DECIMALS)
+        numbers += room_id(room), round(min(max(chance, 0), 1) * 10**_CHANCE_DECIMALS)
     if fix.rooms and fix.rooms[0] == (fix.room, fix.probability):
         flags |= _ROOM_IS_FIRST
         del given["probability"]

@@ -86,15 +86,15 @@ def _drop_vocabularies(database: Database, device: int, cutoff: float) -> None:
 
 
 def delete(database: Database, table: sa.Table, *which: sa.ColumnElement[bool]) -> None:
-    """In many short transactions, and in none if there is nothing to delete."""
-    key = sa.tuple_(*table.primary_key)
-    query = sa.select(*table.primary_key).where(*which)
+    """In many short transactions, which do no searching."""
+    *_, key = table.primary_key
     while True:
         with database.reading() as connection:
-            if connection.execute(query.limit(1)).first() is None:
-                return
+            some = connection.scalars(sa.select(key).where(*which).limit(AT_ONCE)).all()
+        if not some:
+            return
         with database.writing(urgent=True) as connection:
-            connection.execute(table.delete().where(key.in_(query.limit(AT_ONCE).correlate(None))))
+            connection.execute(table.delete().where(key.in_(some), *which))
 
 
 def _ended(database: Database, device: int, cutoff: float) -> sa.ColumnElement[bool]:
