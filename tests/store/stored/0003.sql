@@ -69,11 +69,11 @@ CREATE TABLE emitters (
 	id TEXT NOT NULL,
 	title TEXT,
 	replaces TEXT,
-	area TEXT,
+	area TEXT, moved DOUBLE,
 	CONSTRAINT pk_emitters PRIMARY KEY (site, id),
 	CONSTRAINT fk_emitters_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "emitters" VALUES(1,'beacon','Shelf',NULL,NULL);
+INSERT INTO "emitters" VALUES(1,'beacon','Shelf',NULL,NULL,NULL);
 CREATE TABLE event_counts (
 	site INTEGER NOT NULL,
 	last BIGINT NOT NULL,
@@ -233,7 +233,7 @@ CREATE TABLE sites (
 	failure TEXT, trail TEXT DEFAULT '{}' NOT NULL, edited BIGINT DEFAULT '0' NOT NULL, naming TEXT DEFAULT '' NOT NULL, moved BIGINT DEFAULT '0' NOT NULL,
 	CONSTRAINT uq_sites_name UNIQUE (name)
 );
-INSERT INTO "sites" VALUES(1,'home','{"title":"Our home","method":"auto","scan_days":7.0,"history_days":90,"away_seconds":120.0,"window_seconds":5.0,"minimum_receivers":1,"mqtt":true,"discovery":true,"learn_from_use":true}','{"doors":[["2","1"]],"outlines":[{"room":"2","points":[[0.0,0.0],[4.0,0.0],[4.0,3.0]],"floor":0,"building":"","holes":[]}],"plans":[{"image":"plan","metres_per_pixel":0.5,"floor":0,"building":"","x":0.0,"y":0.0}],"emitters":[],"floors":[]}',8,3,1700000200.0,5,NULL,'{"steps":[],"forgotten":{"3":5}}',2,'195cd33f2841f012',0);
+INSERT INTO "sites" VALUES(1,'home','{"title":"Our home","method":"auto","scan_days":7.0,"history_days":90,"away_seconds":120.0,"window_seconds":5.0,"minimum_receivers":1,"mqtt":true,"discovery":true,"learn_from_use":true}','{"doors":[["2","1"]],"outlines":[{"room":"2","points":[[0.0,0.0],[4.0,0.0],[4.0,3.0]],"floor":0,"building":"","holes":[]}],"plans":[{"image":"plan","metres_per_pixel":0.5,"floor":0,"building":"","x":0.0,"y":0.0}],"emitters":[],"floors":[]}',8,3,1700000200.0,5,NULL,'{"steps":[],"forgotten":{"3":5}}',2,'9ae90ff812d36239',0);
 CREATE TABLE states (
 	site INTEGER NOT NULL,
 	name TEXT NOT NULL,

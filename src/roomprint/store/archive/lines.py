@@ -156,6 +156,7 @@ class _Emitter(Line):
     title: Name | None
     replaces: Name | None
     area: Name | None
+    moved: Seconds | None = None
 
 
 class _Experience(Line):

@@ -202,7 +202,7 @@ emitters = sa.Table(
     metadata,
     _site(primary_key=True),
     sa.Column("id", sa.Text, primary_key=True),
-    *_optional(title=sa.Text, replaces=sa.Text, area=sa.Text),
+    *_optional(title=sa.Text, replaces=sa.Text, area=sa.Text, moved=sa.Double),
 )
 
 experiences = sa.Table(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,6 +18,7 @@ class Note:
     title: str | None = None  # a name to show
     replaces: str | None = None  # the emitter whose map it takes over
     area: str | None = None  # the room that it last said it was in, and was placed in for that
+    moved: float | None = None  # when it was last carried to another room; earlier readings say nothing of it now
 
 
 class Emitters:
@@ -31,12 +33,12 @@ class Emitters:
         """The predecessor of each emitter that has one."""
         return _predecessors(self.all())
 
-    def change(self, changes: Mapping[str, Mapping[str, str | None]]) -> None:
+    def change(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         """Set the given fields of each emitter's note."""
         with self._site.database.writing() as connection:
             self.write(connection, changes)
 
-    def write(self, connection: sa.Connection, changes: Mapping[str, Mapping[str, str | None]]) -> dict[str, Note]:
+    def write(self, connection: sa.Connection, changes: Mapping[str, Mapping[str, Any]]) -> dict[str, Note]:
         """As `change`, within a transaction. Returns those notes as they were."""
         before = self._read(connection)
         old = {id: before.get(id, Note()) for id in changes}
@@ -48,12 +50,13 @@ class Emitters:
         connection.execute(emitters.delete().where(self._ours, emitters.c.id.in_(changed)))
         if rows := [{"site": self._site.id, "id": id} | asdict(after[id]) for id in changed if id in after]:
             connection.execute(emitters.insert(), rows)
-        if _predecessors(after) != _predecessors(before):
+        moved = any(changed[id].moved != old[id].moved for id in changed)
+        if moved or _predecessors(after) != _predecessors(before):
             self._site.survey.touch(connection)
         return old
 
     def _read(self, connection: sa.Connection) -> dict[str, Note]:
-        rows = connection.execute(sa.select(*emitters.c["id", "title", "replaces", "area"]).where(self._ours))
+        rows = connection.execute(sa.select(*emitters.c["id", "title", "replaces", "area", "moved"]).where(self._ours))
         return {id: Note(*fields) for id, *fields in rows}
 
 

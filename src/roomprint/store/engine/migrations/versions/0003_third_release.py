@@ -91,6 +91,7 @@ def _new_columns() -> None:
     op.add_column("sites", sa.Column("moved", sa.BigInteger, nullable=False, server_default="0"))
     op.add_column("models", sa.Column("rooms", sa.JSON, nullable=False, server_default="{}"))
     op.add_column("experiences", sa.Column("version", sa.BigInteger, nullable=False, server_default="0"))
+    op.add_column("emitters", sa.Column("moved", sa.Double))
     op.add_column("edits", sa.Column("request", sa.Text))
     op.add_column("survey", sa.Column("room", sa.Integer))
     op.add_column("survey", sa.Column("offline", sa.JSON))
