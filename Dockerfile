@@ -11,7 +11,7 @@ FROM python:3.11-slim-bookworm
 ARG BUILD_VERSION BUILD_ARCH
 LABEL io.hass.type="app" io.hass.version="$BUILD_VERSION" io.hass.arch="$BUILD_ARCH"
 COPY --from=installed /opt/roomprint /opt/roomprint
-COPY deploy/add-on/run.sh /opt/run.sh
+COPY deploy/add-on /opt/add-on
 # Kernels are compiled for the processor that runs them, so a published image cannot hold them.
 ENV PATH=/opt/roomprint/bin:$PATH ROOMPRINT_DATA=/data NUMBA_CACHE_DIR=/data/kernels PYTHONPYCACHEPREFIX=/data/bytecode
-CMD ["sh", "/opt/run.sh"]
+CMD ["sh", "/opt/add-on/run.sh"]

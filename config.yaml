@@ -1,4 +1,4 @@
-# Home Assistant's add-on. It stands here because the Supervisor builds it from this file's folder.
+# Home Assistant's add-on. It stands here because, without a published image, the Supervisor builds it from this folder.
 name: roomprint
 version: "0.2.0"
 slug: roomprint
@@ -20,5 +20,13 @@ services:
   - mqtt:want
 discovery:
   - roomprint
-backup: cold
+backup: hot
+backup_pre: sh /opt/add-on/backup.sh begin
+backup_post: sh /opt/add-on/backup.sh end
+backup_exclude:
+  - "*/roomprint.db*"
+  - "*/reserve"
+  - "*/serve.lock"
+  - "*/kernels"
+  - "*/bytecode"
 timeout: 30

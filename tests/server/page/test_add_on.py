@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -15,6 +16,7 @@ from runpy import run_path
 
 import httpx
 import pytest
+import yaml
 from playwright.sync_api import expect
 from websockets.server import ServerProtocol
 
@@ -131,7 +133,31 @@ def add_on(supervisor, tmp_path, wait_for):
     return run
 
 
-def test_the_add_on(supervisor, add_on, broker, visitor, wait_for):
+def back_up(data, running):
+    """As the Supervisor does it, by config.yaml. Returns the files that it would keep."""
+    config = yaml.safe_load((ROOT / "config.yaml").read_text())
+    variables = {"ROOMPRINT_DATA": str(data), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+    def run(hook):
+        if running:
+            command = config[hook].replace("/opt/", "deploy/").split()
+            subprocess.run(command, cwd=ROOT, env=os.environ | variables, check=True)
+
+    run("backup_pre")
+    kept = [file for file in data.iterdir() if not any(map(file.match, config["backup_exclude"]))]
+    files = {file.name: file.read_bytes() for file in kept}
+    run("backup_post")
+    return files
+
+
+def restore(data, files):
+    shutil.rmtree(data)
+    data.mkdir()
+    for name, content in files.items():
+        (data / name).write_bytes(content)
+
+
+def test_the_add_on(supervisor, add_on, broker, visitor, tmp_path, wait_for):
     with add_on() as first, httpx.Client(base_url=first["config"]["url"], trust_env=False) as direct:
         assert first["service"] == "roomprint"
         me = direct.get("/v1/me", headers={"Authorization": f"Bearer {first['config']['key']}"}).json()
@@ -146,6 +172,13 @@ def test_the_add_on(supervisor, add_on, broker, visitor, wait_for):
             reply = httpx.get(f"{supervisor.url}{PREFIX}/v1/me", headers=as_ingress, trust_env=False)
             assert reply.status_code == status
         supervisor.user = "anna"
+        hot_backup = back_up(tmp_path / "data", running=True)
+    stopped_backup = back_up(tmp_path / "data", running=False)
+    assert hot_backup.keys() == stopped_backup.keys() == {"backup.db"}
+    restore(tmp_path / "data", stopped_backup)
+    with add_on() as restored:
+        assert restored["config"]["key"] == first["config"]["key"]
+    restore(tmp_path / "data", hot_backup)
 
     login = {"username": "house", "password": broker.password}
     supervisor.answers["/services/mqtt"] = {"host": "127.0.0.1", "port": broker.port, "ssl": False} | login
