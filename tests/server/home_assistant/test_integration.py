@@ -1,6 +1,7 @@
 """The integration in a real Home Assistant, against a real server."""
 
 import json
+import time
 
 import pytest
 
@@ -121,12 +122,15 @@ def test_tags_persons_actions_and_restarts(assistant, start_server, wait_for):
 
     assistant.stop()
     home.call("DELETE", "device", name=android)
+    home.call("PATCH", "settings", {"away_seconds": 8})
+    time.sleep(8)
     assistant.start()
     before = home.device(KEYS)["scans"]
     assistant.build(ROOMS[:3])
     assistant.place("keys", "Study", address=KEYS)
     wait_for(lambda: home.device(KEYS)["scans"] > before and assistant.state(trackers[0]) == "home")
     assert assistant.state(phone) is None
+    assert "not_home" not in [state for _, state in assistant.history(trackers[0])]
 
 
 def test_the_same_entities_over_mqtt_and_never_twice(assistant, broker, bridged, flat, wait_for):
