@@ -30,7 +30,7 @@ from roomprint.store.tracks.devices import Devices
 from roomprint.store.tracks.enrolment import enrol
 
 PERIOD = 5.0
-ADVERTISEMENT = "0201061BFF990405" + "00" * 23
+ADVERTISEMENT = "0201061BFF990405" + "00" * 12 + "AF16" + "00" * 9  # Ruuvi's format 5, with a battery of 3 V
 
 
 class Receiver(BaseHTTPRequestHandler):
