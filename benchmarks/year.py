@@ -17,6 +17,7 @@ import numpy as np
 from roomprint import Model, Scans
 from roomprint.learning.sites import learn_from_use, refit
 from roomprint.server.live.intake import Intake
+from roomprint.server.live.site import LiveSite
 from roomprint.simulation import Building
 from roomprint.store import Record, Site, Store
 from roomprint.store.knowledge.experience import Experiences
@@ -57,8 +58,9 @@ def send(site: Site, heard: dict[str, list[dict[str, float]]], now: float) -> No
         for device, scans in heard.items()
         for back, scan in enumerate(reversed(scans))
     ]
+    live = LiveSite.of(site)
     with site.database.writing() as connection:
-        Intake(connection, site, site.status().settings, None, now).take(records)
+        Intake(connection, live, None, now).take(records)
 
 
 def main() -> None:

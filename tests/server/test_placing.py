@@ -1,6 +1,7 @@
 """A site with no survey, whose receivers say where they are."""
 
-from roomprint.server.upkeep.placing import place
+from roomprint.server.upkeep.placing import Placer, note_moves, place
+from roomprint.store.knowledge.emitters import Emitters
 
 
 def places(site):
@@ -51,3 +52,31 @@ def test_a_lesson_does_not_end_the_following(empty, flat):
     empty.call("POST", "scans", [{"device": "teacher", "room": "hall", "wifi": flat.scan("hall")}])
     place(empty.store, {"a": "Attic", "b": None, "c": "HALL", "d": "Bathroom"})
     assert places(empty) == {"a": "Attic", "c": "hall", "d": "Bathroom"}
+
+
+def moved(site):
+    return sorted(id for id, note in Emitters(site.store).all().items() if note.moved)
+
+
+def test_swapped_proxies_are_new_from_then_on_and_are_placed_also_on_a_site_with_a_survey(
+    server, home, flat, wait_for, no_refits
+):
+    def report(*areas):
+        proxies = [{"id": id, "area": area} for id, area in zip(flat.emitters, areas, strict=False)]
+        home.call("POST", "readings", {"receivers": proxies})
+        wait_for(lambda: [receiver["area"] for receiver in home.get("receivers")] == list(areas))
+        server.run(placer.place_due())
+
+    placer = Placer(server.hub)
+    report("kitchen", "hall", "study")
+    report("hall", "kitchen", "Study")
+    assert places(home) == {flat.emitters[0]: "hall", flat.emitters[1]: "kitchen"}
+    assert moved(home) == flat.emitters[:2]
+
+
+def test_an_area_that_is_renamed_is_no_move_but_a_swap_of_unknown_areas_is(home, no_refits):
+    home.call("POST", "rooms/rename", {"old": "study", "new": "office"})
+    before = {"a": "study", "b": "Lounge", "c": "Up", "d": "Down"}
+    after = {"a": "office", "b": "Living room", "c": "Down", "d": "Up"}
+    note_moves(home.store, before, after, {area.lower() for area in before.values()})
+    assert (moved(home), places(home)) == (["c", "d"], {})

@@ -12,6 +12,7 @@ from roomprint.learning.experience import Experience
 from roomprint.learning.sites import learn_from_use, refit
 from roomprint.server.live.correction import correct
 from roomprint.server.live.intake import Intake
+from roomprint.server.live.site import LiveSite
 from roomprint.server.upkeep import absorbing
 from roomprint.server.upkeep.absorbing import FIRST_PAUSE, LONGEST_PAUSE, SHORTEST_PAUSE, Pace
 from roomprint.simulation import Building
@@ -49,8 +50,9 @@ def days_ago(days):
 
 def send(site, scans, end, device="phone", label=Label()):  # noqa: B008
     records = [Record(device, end - 5.0 * back, {"wifi": scan}, label) for back, scan in enumerate(reversed(scans))]
+    live = LiveSite.of(site)
     with site.database.writing() as connection:
-        Intake(connection, site, site.status().settings, None, end).take(records)
+        Intake(connection, live, None, end).take(records)
 
 
 def walk(seed=0, scans=400):

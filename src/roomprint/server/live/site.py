@@ -2,6 +2,7 @@
 
 from dataclasses import InitVar, dataclass, field
 from functools import partial
+from typing import Self
 
 from roomprint.core.fix import Fix
 from roomprint.core.readings import Scan
@@ -51,6 +52,11 @@ class LiveSite:
     def __post_init__(self, uptime: Uptime, remembered: list[Receiver]) -> None:
         self.receivers = Receivers(self.name, self.devices, remembered)
         self.listening = Listening(uptime, self.receivers)
+
+    @classmethod
+    def of(cls, site: Site) -> Self:
+        """For taking scans in without a server. It has no model, devices or receivers."""
+        return cls(site, site.status(), Uptime(site.database), [])
 
     @property
     def name(self) -> str:

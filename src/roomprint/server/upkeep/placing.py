@@ -1,6 +1,7 @@
 """Each fixed receiver and motion sensor is placed in the room that it names, so that a site needs no survey."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +14,7 @@ from roomprint.store import Site
 from roomprint.store.edits import Edit, Edits
 from roomprint.store.edits.draft import Draft
 from roomprint.store.knowledge.emitters import Emitters, Note
-from roomprint.store.names import Spellings
+from roomprint.store.names import Spellings, rooms_of
 from roomprint.store.states import State
 from roomprint.store.words import counted
 
@@ -22,25 +23,59 @@ class Placer:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._done: dict[int, dict[str, str]] = {}
+        self._named: dict[int, set[str]] = {}  # all areas that a site's receivers have given
 
     async def place_due(self) -> None:
         for id, site in list(self._hub.by_id.items()):
             if (areas := site.receivers.areas()) != (done := self._done.get(id, {})):
+                named = self._named.setdefault(id, set())
+                await asyncio.to_thread(note_moves, site.store, done, areas, named)
                 await asyncio.to_thread(place, site.store, dict.fromkeys(done) | areas)
                 self._done[id] = areas
+                named.update(map(identity, areas.values()))
+
+
+def note_moves(site: Site, before: Mapping[str, str], after: Mapping[str, str], named: set[str]) -> None:
+    """A receiver that gives another area has been carried there, so what was learned of it no longer holds.
+
+    An area that was only renamed is no move. Then its old name is no room's any more, and its new one is either the
+    room's or has not been `named` before.
+    """
+    changed = {id: area for id, area in after.items() if identity(before.get(id, area)) != identity(area)}
+    if not changed:
+        return
+    layout = site.layout()
+    rooms = {identity(room) for room in (*rooms_of(layout.to_dict()), *(room.name for room in site.survey.rooms()))}
+    moved = {
+        id: area for id, area in changed.items() if identity(before[id]) in rooms or identity(area) in named - rooms
+    }
+    if not moved:
+        return
+    Emitters(site).change({id: {"moved": time.time()} for id in moved})
+    if _began_with_survey(site, Emitters(site).all()):  # `place` leaves such a site alone
+        places = {emitter.id: emitter for emitter in layout.emitters}
+        free = [id for id in moved if id not in places or _untouched(places[id], before[id])]
+        wanted = {id: moved[id] if identity(moved[id]) in rooms else None for id in free}
+        if wanted := {id: room for id, room in wanted.items() if room or id in places}:
+            Edits(site).apply(_Place(rooms=wanted))
 
 
 def place(site: Site, areas: Mapping[str, str | None]) -> None:
     """Follow each area that is new, has changed or is gone. What the owner has placed, or taken out, stays so."""
     notes, places = Emitters(site).all(), {emitter.id: emitter for emitter in site.layout().emitters}
-    if site.survey.sessions() and not any(note.area for note in notes.values()):
-        return  # it began with a survey, whose rooms need not have the receivers' names
+    if _began_with_survey(site, notes):
+        return
     before = {id: notes.get(id, Note()).area for id in areas}
     changed = {id: area for id, area in areas.items() if area != before[id]}
     if rooms := {id: area for id, area in changed.items() if _untouched(places.get(id), before[id])}:
         Edits(site).apply(_Place(rooms=rooms))
     if changed:
         Emitters(site).change({id: {"area": area} for id, area in changed.items()})
+
+
+def _began_with_survey(site: Site, notes: Mapping[str, Note]) -> bool:
+    """Then its rooms need not have the receivers' names."""
+    return bool(site.survey.sessions()) and not any(note.area for note in notes.values())
 
 
 def _untouched(place: Emitter | None, area: str | None) -> bool:
