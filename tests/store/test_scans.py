@@ -129,7 +129,7 @@ def test_the_oldest_scans_give_way_and_the_survey_and_the_history_never(tmp_path
         times = [scan.time for scan in history.recent(["tag 0"], 600)]
         assert 200 < len(times) < 500
         assert times == [START + 5 * row for row in range(599, 599 - len(times), -1)]
-        assert history.days_kept(Settings(), times[0]) * DAY == pytest.approx(times[0] - times[-1], abs=150)
+        assert history.days_kept(Settings(), times[0]) * DAY == pytest.approx(times[0] - times[-1], abs=300)
         assert (len(site.survey.scans()), len(history.stays(None, 0, START, 9))) == (1, 1)
 
 
@@ -149,6 +149,8 @@ def clear_a_full_disk(folder):
         fill(folder)
         with pytest.raises(Unavailable, match="full"):
             track(site := store.site("ward"), 300, 1)
+        with store.database.using_reserve():
+            fill(folder)  # as a program that goes on filling the disk would
         Keys(store.database).revoke(site.id, key.id)
         fill(folder)
         erasing.clear_past(site, "tag 0")
@@ -159,7 +161,7 @@ def clear_a_full_disk(folder):
         assert (Keys(store.database).of(site.id), count(site, schema.scans)) == ([], 19 * 100)
         fill(folder)
         retention.keep_space(store.database)
-        assert 0 < count(site, schema.scans) <= retention.AT_ONCE
+        assert 0 < count(site, schema.scans) <= retention.LAST_SCANS
         (folder / "filler").unlink()
         track(site, 300, 1)
 

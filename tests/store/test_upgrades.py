@@ -27,7 +27,6 @@ from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.alerts.zones import Zones
 from roomprint.store.edits import trail
 from roomprint.store.engine import peers, schema
-from roomprint.store.engine.facts import Facts
 from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.knowledge.experience import Experiences
 from roomprint.store.knowledge.plans import Plans
@@ -62,7 +61,7 @@ def assert_whole(site):
     ]
 
     model = fresh_model(site)
-    live = LiveSite(site, site.status(), Uptime(Facts(site.database)), [])
+    live = LiveSite(site, site.status(), Uptime(site.database), [])
     with site.database.writing() as connection:
         again = [Record("phone", START + seconds, {"wifi": KITCHEN}) for seconds in (50, 55)]
         receipts, _ = Intake(connection, live, model, START + 55).take(again)

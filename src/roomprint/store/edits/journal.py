@@ -103,7 +103,7 @@ class Edits:
             )
 
     def purge(self, now: float) -> None:
-        with self._site.database.writing() as connection:
+        with self._site.database.writing(urgent=True) as connection:
             connection.execute(edits.delete().where(self._ours, edits.c.time < now - RESTORABLE_DAYS * DAY))
 
     def _undoable(self, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:

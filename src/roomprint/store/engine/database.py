@@ -136,7 +136,7 @@ class Database:
             with self.using_reserve(), self.reading() as connection:
                 driver: Any = connection.connection.driver_connection
                 with suppress(sqlite3.OperationalError):  # then no page was given back, which ends the loop
-                    driver.executescript("PRAGMA incremental_vacuum(500)")  # as a statement, it would do one page
+                    driver.executescript("PRAGMA incremental_vacuum(200)")  # as a statement, it would do one page
         self.scrub()
 
     def take_turn(self, connection: sa.Connection, site: int) -> None:

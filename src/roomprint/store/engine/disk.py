@@ -40,11 +40,16 @@ class Disk:
         """By the database and its log."""
         return _size(self._database) + _size(self._database.with_name(f"{self._database.name}-wal"))
 
+    def is_tight(self) -> bool:
+        """Whether a transaction may find too little space for its log."""
+        return self.free() < self._wanted
+
     def release_reserve(self) -> bool:
-        """If it is needed, and there is one."""
-        if self.free() >= self._wanted or not self._reserve.exists():
+        """If it is needed, and there is one. Only half goes, since whatever filled the disk may take that too."""
+        size = _size(self._reserve)
+        if size == 0 or not self.is_tight():
             return False
-        self._reserve.unlink(missing_ok=True)
+        os.truncate(self._reserve, size // 2)
         return True
 
     def lay_reserve(self) -> None:

@@ -250,7 +250,7 @@ class Survey:
 
     def purge(self, now: float) -> None:
         """Remove for good what was deleted over a week ago."""
-        with self._database.writing() as connection:
+        with self._database.writing(urgent=True) as connection:
             expired = schema.survey.c.deleted < now - RESTORABLE_DAYS * DAY
             connection.execute(schema.survey.delete().where(schema.survey.c.site == self._site, expired))
 

@@ -16,7 +16,7 @@ from roomprint.store.settings import Settings
 
 log = logging.getLogger(__name__)
 
-AT_ONCE = 500  # rows, so that arriving scans never wait long, and SQLite's log stays small
+LAST_SCANS = 500  # that never give way
 
 _HORIZON = "scans kept from"
 _BYTES_OF_A_SCAN = 150
@@ -59,15 +59,16 @@ def horizon(database: Database, now: float) -> float:
 
 
 def _give_way(database: Database, disk: Disk) -> None:
-    spared = AT_ONCE if disk.is_full() else int(_TOO_FEW_TO_MATTER * disk.low / _BYTES_OF_A_SCAN)
+    spared = LAST_SCANS if disk.is_full() else int(_TOO_FEW_TO_MATTER * disk.low / _BYTES_OF_A_SCAN)
     with database.reading() as connection:
         last = (connection.scalar(sa.select(sa.func.max(scans.c.id))) or 0) - spared
-    oldest = sa.select(scans.c.id).where(scans.c.id <= last).order_by(scans.c.id).limit(AT_ONCE)
+    oldest = sa.select(scans.c.id).where(scans.c.id <= last).order_by(scans.c.id)
     reached = None
     # What the files would give back counts as free, since a long reader may keep them from shrinking.
     while disk.spare() + disk.occupied() - database.bytes_used()[0] < disk.low:
+        some = scans.delete().where(scans.c.id.in_(oldest.limit(_at_once(database))))
         with database.writing(urgent=True) as connection:
-            gone = connection.scalars(scans.delete().where(scans.c.id.in_(oldest)).returning(scans.c.received)).all()
+            gone = connection.scalars(some.returning(scans.c.received)).all()
         if not gone:
             break
         reached = min(gone)
@@ -90,11 +91,16 @@ def delete(database: Database, table: sa.Table, *which: sa.ColumnElement[bool]) 
     *_, key = table.primary_key
     while True:
         with database.reading() as connection:
-            some = connection.scalars(sa.select(key).where(*which).limit(AT_ONCE)).all()
+            some = connection.scalars(sa.select(key).where(*which).limit(_at_once(database))).all()
         if not some:
             return
         with database.writing(urgent=True) as connection:
             connection.execute(table.delete().where(key.in_(some), *which))
+
+
+def _at_once(database: Database) -> int:
+    """Rows, so that arriving scans never wait long. Each may cost SQLite a page of its log."""
+    return 100 if database.disk and database.disk.is_tight() else 1000
 
 
 def _ended(database: Database, device: int, cutoff: float) -> sa.ColumnElement[bool]:
