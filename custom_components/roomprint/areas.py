@@ -73,14 +73,21 @@ def _put_rooms_in_areas(hass: HomeAssistant, site: Site) -> None:
 
 
 async def _pass_on_renames(hass: HomeAssistant, site: Site) -> None:
-    links = list(site.links.areas.values())
-    for area in list(ar.async_get(hass).async_list_areas()):
-        link = site.links.areas.get(area.id)
-        name = plain(area.name)
-        if not link or not name or name == link.area:
-            continue
-        if any(other is not link and other.room.casefold() == name.casefold() for other in links):
-            continue  # renaming would merge it with another area's room
+    links = site.links.areas
+    names = {area.id: plain(area.name) for area in ar.async_get(hass).async_list_areas() if area.id in links}
+    renamed = {id: name for id, name in names.items() if name and name != links[id].area}
+    for id, name in renamed.items():
+        # Two areas' rooms must never be merged, so a name that another has is waited for.
+        holders = {other for other, link in links.items() if other != id and link.room.casefold() == name.casefold()}
+        if not holders:
+            await _rename(site, links[id], name)
+            links[id].area = name
+        elif holders <= renamed.keys():  # as when two areas swap their names
+            await _rename(site, links[id], f"{name} ({id})")
+
+
+async def _rename(site: Site, link: AreaLink, name: str) -> None:
+    if link.room != name:
         with suppress(Refused):  # the area is no room yet
             await site.client.ask("POST", "rooms/rename", {"old": link.room, "new": name})
-        link.area = link.room = name
+    link.room = name

@@ -151,6 +151,13 @@ class House:
             fields["floor_id"] = fr.async_get(self.hass).async_create(floor).floor_id
         ar.async_get(self.hass).async_update(area, **fields)
 
+    async def swap_areas(self, one, other):
+        """Swap their names."""
+        areas = ar.async_get(self.hass)
+        first, second = areas.async_get_area(one).name, areas.async_get_area(other).name
+        for area, name in (one, "Spare"), (other, first), (one, second):
+            areas.async_update(area, name=name)
+
     async def delete_area(self, area):
         ar.async_get(self.hass).async_delete(area)
 

@@ -57,6 +57,9 @@ def test_rooms_follow_their_areas_and_entities_keep_their_ids(assistant, start_s
     wait_for(lambda: shows("Cookhouse"))
     assistant.change_area("kitchen", name="Scullery")
     wait_for(lambda: shows("Scullery"))
+    assistant.swap_areas("hall", "study")
+    wait_for(lambda: assistant.states()["binary_sensor.study_occupancy"]["room"] == "Hall")
+    wait_for(lambda: shows("Scullery") and assistant.state("sensor.guest_room") == "Hall")
     assert own_entities(assistant) == entities
     assert "unavailable" not in [state for _, state in assistant.history(occupancy)]
 
