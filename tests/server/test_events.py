@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from roomprint.server.live.visits import visit
+from roomprint.server.live.alerts.visits import visit
 from roomprint.store import Settings
 from roomprint.store.alerts.events import EventLog
 from roomprint.store.alerts.zones import Limit, Zoning

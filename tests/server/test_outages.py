@@ -6,9 +6,10 @@ from functools import partial
 import pytest
 import sqlalchemy as sa
 
-from roomprint.server.live import leading, uptime
+from roomprint.server.live import leading
 from roomprint.server.live.hub import Hub
-from roomprint.server.live.receiver import CROWD, Receiver
+from roomprint.server.live.receivers.receiver import CROWD, Receiver
+from roomprint.server.live.silence import uptime
 from roomprint.server.live.site import RECEIVERS
 from roomprint.store.tracks.history import History
 

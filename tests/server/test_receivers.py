@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from roomprint.server.live.nearby import MAX_NEARBY
 from roomprint.server.live.receivers import Receivers
+from roomprint.server.live.receivers.nearby import MAX_NEARBY
 from roomprint.store import Record, Settings
 from roomprint.store.tracks.devices import Device, Roster
 

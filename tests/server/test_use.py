@@ -10,9 +10,9 @@ from roomprint import Scans
 from roomprint.core.layout import Emitter, Layout
 from roomprint.learning.experience import Experience
 from roomprint.learning.sites import learn_from_use, refit
-from roomprint.server.live.correction import correct
 from roomprint.server.live.intake import Intake
 from roomprint.server.live.site import LiveSite
+from roomprint.server.live.teaching.correction import correct
 from roomprint.server.upkeep import absorbing
 from roomprint.server.upkeep.absorbing import FIRST_PAUSE, LONGEST_PAUSE, SHORTEST_PAUSE, Pace
 from roomprint.simulation import Building

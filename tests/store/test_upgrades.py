@@ -17,8 +17,8 @@ import pytest
 from roomprint.core.errors import RoomprintError
 from roomprint.learning.sites import fresh_model
 from roomprint.server.live.intake import Intake
+from roomprint.server.live.silence.uptime import Uptime
 from roomprint.server.live.site import LiveSite
-from roomprint.server.live.uptime import Uptime
 from roomprint.store import Label, Record, Store, archive, backups
 from roomprint.store.access import audit
 from roomprint.store.access.keys import Keys

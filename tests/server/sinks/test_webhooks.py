@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from roomprint.server.live import following
+from roomprint.server.live.alerts import following
 from roomprint.server.sinks import addresses, posting, webhooks
 from roomprint.store import Store, archive
 from roomprint.store.access.keys import Keys

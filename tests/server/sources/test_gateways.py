@@ -7,8 +7,9 @@ import json
 
 import pytest
 
-from roomprint.server.live import batteries, receivers
-from roomprint.server.live.resolver import Resolver
+from roomprint.server.live import receivers
+from roomprint.server.live.alerts import batteries
+from roomprint.server.live.receivers.resolver import Resolver
 from roomprint.server.sources import minew, ruuvi, theengs
 from roomprint.store import Store, archive
 

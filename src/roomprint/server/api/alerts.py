@@ -8,9 +8,9 @@ from pydantic import Field
 
 from roomprint.server.api.base import Reader, keyed_router
 from roomprint.server.api.schemas.base import Reply
-from roomprint.server.live.counts import BREACHES, counts
+from roomprint.server.live.alerts.counts import BREACHES, counts
+from roomprint.server.live.alerts.visits import outlasted
 from roomprint.server.live.site import LiveSite
-from roomprint.server.live.visits import outlasted
 from roomprint.store.alerts.zones import Zones, Zoning
 from roomprint.store.tracks.devices import Device
 

@@ -16,7 +16,7 @@ from roomprint.server.api.periods import UTC, existing, moment, scope_of, spelt_
 from roomprint.server.api.schemas.base import Reply
 from roomprint.server.api.sse import EventStream, message
 from roomprint.server.http.web import Access
-from roomprint.server.live.following import follow
+from roomprint.server.live.alerts.following import follow
 from roomprint.store.alerts.events import Event, EventLog, EventType, Selection
 from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.alerts.zones import Limit, Rooms, Scope, Zones

@@ -6,7 +6,7 @@ from roomprint.server.api.base import Admin, SiteReader, Teacher, keyed_router
 from roomprint.server.api.schemas.emitters import ExperienceState, NewCorrection
 from roomprint.server.http.gate import Refused
 from roomprint.server.live import control
-from roomprint.server.live.correction import Correction, correct
+from roomprint.server.live.teaching.correction import Correction, correct
 from roomprint.store.edits import Edits, Entry
 from roomprint.store.edits.corrections import WouldReplace
 from roomprint.store.edits.journal import NotACorrection

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from roomprint.server.live import lessons
 from roomprint.server.live.hub import Hub, LiveSite
 from roomprint.server.live.news import Erased, News
 from roomprint.server.live.presence import Presence, outdated
+from roomprint.server.live.teaching import lessons
 from roomprint.store import Label, Missing
 from roomprint.store.edits import Edits
 from roomprint.store.tracks.devices import Device, Devices, Learning

@@ -22,10 +22,10 @@ from roomprint.server.live.commits import Commits
 from roomprint.server.live.intake import Intake, Receipt
 from roomprint.server.live.metrics import Metrics
 from roomprint.server.live.news import MESSAGE, Changed, Erased, Heard, Moved, News, Sensed, Subscribers
-from roomprint.server.live.resolver import Resolver
+from roomprint.server.live.receivers.resolver import Resolver
+from roomprint.server.live.silence.uptime import TICK_SECONDS, Uptime
 from roomprint.server.live.site import RECEIVERS
 from roomprint.server.live.site import LiveSite as LiveSite
-from roomprint.server.live.uptime import TICK_SECONDS, Uptime
 from roomprint.store import Missing, Record, Site, Store, Unavailable
 from roomprint.store.access.keys import Keys
 from roomprint.store.engine import peers

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from roomprint.core.fix import Fix
 from roomprint.model import Model, Step, TrackState
-from roomprint.server.live import lessons
 from roomprint.server.live.news import News
 from roomprint.server.live.presence import Presence
 from roomprint.server.live.site import LiveSite
+from roomprint.server.live.teaching import lessons
 from roomprint.store import Record
 from roomprint.store.directory import Basis
 from roomprint.store.edits import trail

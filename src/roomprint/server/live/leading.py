@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from roomprint.server.live import control
-from roomprint.server.live.batteries import store_batteries
-from roomprint.server.live.counts import Counting
+from roomprint.server.live.alerts.batteries import store_batteries
+from roomprint.server.live.alerts.counts import Counting
+from roomprint.server.live.alerts.watching import ReceiverWatch
 from roomprint.server.live.hub import Hub, cancel, every
 from roomprint.server.live.site import LiveSite
-from roomprint.server.live.watching import ReceiverWatch
 from roomprint.server.upkeep.absorbing import Absorber
 from roomprint.server.upkeep.placing import Placer
 from roomprint.server.upkeep.refitting import Refitter

@@ -15,12 +15,13 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from roomprint.core.fix import Fix
-from roomprint.server.live import motion, outages
-from roomprint.server.live.absence import Absence
+from roomprint.server.live import motion
+from roomprint.server.live.alerts.visits import log_visits
 from roomprint.server.live.news import Moved, News
-from roomprint.server.live.outages import Outage
+from roomprint.server.live.silence import outages
+from roomprint.server.live.silence.absence import Absence
+from roomprint.server.live.silence.outages import Outage
 from roomprint.server.live.site import LiveSite
-from roomprint.server.live.visits import log_visits
 from roomprint.store import Record
 from roomprint.store.edits.trail import without
 from roomprint.store.knowledge.survey import DAY

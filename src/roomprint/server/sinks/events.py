@@ -5,7 +5,7 @@ import time
 from contextlib import aclosing
 from functools import partial
 
-from roomprint.server.live.following import AT_ONCE, follow
+from roomprint.server.live.alerts.following import AT_ONCE, follow
 from roomprint.server.live.hub import LiveSite, cancel, every
 from roomprint.server.sinks.base import MqttSink
 from roomprint.server.sinks.posting import message

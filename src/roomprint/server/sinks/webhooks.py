@@ -14,7 +14,7 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any
 
-from roomprint.server.live.following import AT_ONCE, follow
+from roomprint.server.live.alerts.following import AT_ONCE, follow
 from roomprint.server.live.hub import Hub, LiveSite, cancel, every
 from roomprint.server.sinks.posting import Outcomes, Sender, sending
 from roomprint.store import Site

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from roomprint.core.errors import RoomprintError
 from roomprint.server.live.hub import LiveSite
 from roomprint.server.live.receivers import Receivers
-from roomprint.server.live.tags import FRESH_SECONDS
+from roomprint.server.live.receivers.tags import FRESH_SECONDS
 from roomprint.server.sources.base import Message
 
 SOURCE = "espresense"

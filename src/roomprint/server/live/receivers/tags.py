@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from roomprint.core.readings import ByKind
-from roomprint.server.live.receiver import LONGEST_GAP, OVERDUE_GAPS, SAME_REPORT_SECONDS, Receiver
+from roomprint.server.live.receivers.receiver import LONGEST_GAP, OVERDUE_GAPS, SAME_REPORT_SECONDS, Receiver
 from roomprint.store import Record
 
 FRESH_SECONDS = 15.0  # of a single reading, at least: ESPresense repeats one about every 5 s
@@ -70,13 +70,17 @@ class _Link:
     kind: str
     level: float
     time: float
-    unused: int = 1  # readings in `level` that are in no scan yet
+    first: float  # of the readings whose mean `level` is
+    unused: int = 1  # how many those are, until they are in a scan
     gap: float = 0.0
     pace: float = 0.0  # the usual gap. Two long ones in a row raise it; one alone is an absence.
 
     def renew(self, level: float, now: float) -> None:
         gap = min(now - self.time, LONGEST_GAP)
-        self.unused = self.unused + 1 if gap <= FRESH_SECONDS else 1
+        if not self.unused or now - self.first > FRESH_SECONDS:
+            self.first = now
+            self.unused = 0
+        self.unused += 1
         self.level += (level - self.level) / self.unused
         self.time = now
         self.pace = max(min(gap, self.gap), 0.9 * self.pace)
@@ -117,7 +121,7 @@ class Tag:
         if link := self.links.get(receiver):
             link.renew(level, now)
         else:
-            self.links[receiver] = _Link(kind, level, now)
+            self.links[receiver] = _Link(kind, level, now, now)
 
     def expire(self, moment: Moment) -> None:
         """Drop what is too old to matter."""
@@ -163,6 +167,7 @@ class Tag:
         self.scanned += seconds
         for link in self.links.values():
             link.time += seconds
+            link.first += seconds
 
     def _levels(self, moment: Moment) -> dict[str, _Link]:
         oldest = moment.now - max(FRESH_SECONDS, moment.window + SAME_REPORT_SECONDS)

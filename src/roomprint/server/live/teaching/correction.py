@@ -27,7 +27,9 @@ class Correction:
     lost_rooms: list[str]  # those that have no scans left
 
 
-def correct(site: Site, device: Device, room: str, period: tuple[float, float] | None, as_admin: bool) -> Correction:
+def correct(
+    site: Site, device: Device, room: str, period: tuple[float, float] | None = None, as_admin: bool = False
+) -> Correction:
     """Add scans from across the stay to the survey, and remove from it any of that stay with another room.
 
     The stay is the one in progress unless a `period` is given. Only an admin removes scans of a past one.

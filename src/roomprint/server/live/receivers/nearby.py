@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from roomprint.server.live.news import Reading
-from roomprint.server.live.tags import FRESH_SECONDS
+from roomprint.server.live.receivers.tags import FRESH_SECONDS
 
 NEARBY_SECONDS = 300.0
 MAX_NEARBY = 1000

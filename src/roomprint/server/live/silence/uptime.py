@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from roomprint.server.live import outages
-from roomprint.server.live.outages import Outage
+from roomprint.server.live.silence import outages
+from roomprint.server.live.silence.outages import Outage
 from roomprint.store import Unavailable
 from roomprint.store.engine.database import Database
 from roomprint.store.engine.facts import Facts

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from roomprint.server.live import outages
-from roomprint.server.live.outages import Outage
+from roomprint.server.live.silence import outages
+from roomprint.server.live.silence.outages import Outage
 
 OVERDUE_GAPS = 2.5  # usual gaps, after which two messages in a row are missing
 SHORTEST_PATIENCE = 5.0  # networks delay a message by this much

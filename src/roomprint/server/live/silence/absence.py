@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from roomprint.server.live import outages
-from roomprint.server.live.listening import Listening
+from roomprint.server.live.silence import outages
+from roomprint.server.live.silence.listening import Listening
 from roomprint.store import Settings
 from roomprint.store.tracks.devices import Device
 

@@ -2,11 +2,11 @@
 
 from functools import reduce
 
-from roomprint.server.live import outages
-from roomprint.server.live.outages import Outage
-from roomprint.server.live.receiver import Receiver
 from roomprint.server.live.receivers import Receivers
-from roomprint.server.live.uptime import Uptime
+from roomprint.server.live.receivers.receiver import Receiver
+from roomprint.server.live.silence import outages
+from roomprint.server.live.silence.outages import Outage
+from roomprint.server.live.silence.uptime import Uptime
 from roomprint.store.tracks.devices import Device
 
 

@@ -9,10 +9,10 @@ from time import monotonic
 
 from roomprint.core.names import MAX_NAME, emitter_id
 from roomprint.core.readings import is_reading
-from roomprint.server.live.nearby import Nearby, Strangers
 from roomprint.server.live.news import Description, Heard, Reading, Unreadable
-from roomprint.server.live.receiver import Receiver
-from roomprint.server.live.tags import Moment, Tag
+from roomprint.server.live.receivers.nearby import Nearby, Strangers
+from roomprint.server.live.receivers.receiver import Receiver
+from roomprint.server.live.receivers.tags import Moment, Tag
 from roomprint.store import Record, Settings
 from roomprint.store.names import device_identity
 from roomprint.store.tracks.devices import MAX_DEVICES, Device, Roster

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from roomprint.server.live.hub import Hub
 from roomprint.server.live.news import News
-from roomprint.server.live.receiver import Receiver
+from roomprint.server.live.receivers.receiver import Receiver
 from roomprint.server.live.site import RECEIVERS, LiveSite, RememberedReceivers
 from roomprint.store.alerts.events import Event, EventLog
 

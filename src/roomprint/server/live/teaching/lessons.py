@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from roomprint.server.live.leaving import LOOKED_BACK, departure
+from roomprint.server.live.teaching.leaving import LOOKED_BACK, departure
 from roomprint.store import Label, Site
 from roomprint.store.engine.schema import survey
 from roomprint.store.tracks.devices import Device, Learning

@@ -1,0 +1,1 @@
+"""What causes events, and following their log."""

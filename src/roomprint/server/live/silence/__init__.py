@@ -1,0 +1,1 @@
+"""Telling a device that is not heard from one that nobody listens for."""
