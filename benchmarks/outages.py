@@ -24,9 +24,9 @@ from roomprint.simulation import Building
 from roomprint.store import Store
 from roomprint.store.access.keys import Keys
 from roomprint.store.alerts.events import EventLog, Selection
+from roomprint.store.tracks.devices import Devices
 from roomprint.store.tracks.enrolment import enrol
 
-OUTAGE = 130.0  # seconds, which is longer than `away_seconds`
 ROUNDS = 80
 
 
@@ -49,6 +49,8 @@ class Ward:
         enrol(site, {name: {"enrolled": True} for name in names})
         self._log = EventLog(site)
         self._cursor = 0
+        self._devices = Devices(site)
+        self._scans = 0
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
         headers = {"Authorization": f"Bearer {Keys(site.database).add(site.id, ['scan'])[1]}"}
@@ -75,34 +77,37 @@ class Ward:
         self._cursor = page.cursor
         wrong = sum(event.type == "enter" and event.room != self._rooms[event.device] for event in page.events)
         types = Counter(event.type for event in page.events)
-        print(f"{phase}: {dict(types) or 'no events'}; {wrong} into a wrong room", flush=True)
+        scans = sum(device.scans for device in self._devices.all()) - self._scans
+        self._scans += scans
+        print(f"{phase}: {scans} scans; {dict(types) or 'no events'}; {wrong} into a wrong room", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tags", type=int, default=300)
     parser.add_argument("--gateways", type=int, default=20)
+    parser.add_argument("--seconds", type=float, default=130, help="of each phase, at most 170")
     options = parser.parse_args()
     with ExitStack() as stack:
         ward = Ward(stack, options.tags, options.gateways)
         ward.serve()
         ward.post(10)
         ward.tell("the first 10 s")
-        ward.post(120)
-        ward.tell("two minutes with no outage")
+        ward.post(options.seconds)
+        ward.tell("no outage")
 
         ward.server.kill()
-        time.sleep(OUTAGE)
+        time.sleep(options.seconds)
         ward.serve()
         ward.post(20)
         ward.tell("the server killed, and the 20 s after")
 
-        time.sleep(OUTAGE)
+        time.sleep(options.seconds)
         ward.post(20)
         ward.tell("all gateways stopped, and the 20 s after")
 
-        ward.post(120, dead=[options.gateways // 2])
-        ward.tell("two minutes with one gateway dead")
+        ward.post(options.seconds, dead=[options.gateways // 2])
+        ward.tell("one gateway dead")
 
 
 if __name__ == "__main__":

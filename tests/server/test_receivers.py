@@ -213,3 +213,10 @@ def test_a_batch_of_readings_needs_its_rights_and_has_a_limit(empty):
     assert status(empty.new_key("scan", device="keys"), {"id": "a", "readings": {"keys": -50}}) == 403
     assert (status("scan", {"id": "a", "area": "hall"}), status("learn", {"id": "a", "area": "hall"})) == (403, 200)
     assert status("scan", *[{"id": "a", "readings": dict.fromkeys(map(str, range(2000)), -50)}] * 11) == 413
+
+
+def test_two_outages_soon_after_each_other_are_no_pace():
+    receivers = receivers_of()
+    for now in (100, 105, 110, 115, 250, 255, 260, 400, 405):
+        report(receivers, now, {"a": None})
+    assert (receivers.known["a"].pace, receivers.known["a"].past) == (5, ((115, 250), (260, 400)))

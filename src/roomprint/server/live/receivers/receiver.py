@@ -13,6 +13,7 @@ SHORTEST_PATIENCE = 5.0  # networks delay a message by this much
 LONGEST_GAP = 300.0  # a longer silence is an absence, not a pace
 SAME_REPORT_SECONDS = 0.5  # gateways split a long report into several messages
 REMEMBERED_GAPS = 8
+HABIT = 3  # long ones among them make the pace; fewer are outages
 SILENT_SECONDS = 60.0  # at least, before the owner is told
 TRUSTED_SECONDS = 600.0  # of one that only said once that it is online: its broker tells when it is gone
 PAUSE_SECONDS = 15.0  # that any receiver may make
@@ -28,7 +29,7 @@ class Receiver:
     seen: float | None = None  # its latest sign of life
     online: bool | None = None  # as it says itself, if it does
     reported: float | None = None  # when it last sent all that it had heard, if it sends such reports
-    beaten: float | None = None  # its latest heartbeat or report
+    beaten: Annotated[float | None, Field(exclude=True)] = None  # its latest heartbeat or report since the start
     gaps: tuple[float, ...] = ()  # between those
     pace: float | None = None  # the usual gap
     crowded: bool = False  # it was hearing a crowd when it was last seen
@@ -80,15 +81,15 @@ class Receiver:
         self.seen = now
 
     def beat(self, now: float, usual_gap: float) -> None:
-        """Take a sign of life that comes at a steady pace. The second longest gap is the pace; one may be an outage."""
+        """Take a sign of life that comes at a steady pace. Only gaps that recur are the pace."""
         self.show_life(now)
         if self.beaten is None:
             self.beaten = now
-            self.pace = usual_gap
+            self.pace = self.pace or usual_gap
         elif now - self.beaten >= SAME_REPORT_SECONDS:
             self.gaps = (*self.gaps, min(now - self.beaten, LONGEST_GAP))[-REMEMBERED_GAPS:]
             self.beaten = now
-            self.pace = min(sorted(self.gaps)[-2:])
+            self.pace = sorted(self.gaps)[-min(HABIT, len(self.gaps) // 2 + 1)]
 
     def hear(self, device: str, now: float) -> None:
         self.show_life(now)
