@@ -1,5 +1,8 @@
 """A ward finds its equipment among thirty tags."""
 
+import re
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -41,7 +44,7 @@ def ward(home, flat):
 
 @pytest.mark.parametrize("visitor", ["phone"], indirect=True)
 def test_search_finds_a_group_a_number_and_an_address_and_rows_tell_tags_apart(ward, admin):
-    found = admin.page.locator(".occupancy .chip > span:not(.dot)")
+    found = admin.page.locator(".occupancy .title")
     for search, titles in [
         ("infusion 7", ["Infusion pump 7"]),
         ("AC233FA00711", ["Infusion pump 17"]),
@@ -73,3 +76,61 @@ def test_labels_keep_off_the_names_of_rooms(ward, admin, flat):
         labels = [box for text, box in texts.items() if text.startswith(("Infusion", "Bed"))]
         assert labels
         assert not any(overlap(label, texts[room]) for label in labels for room in flat.rooms)
+
+
+@pytest.mark.parametrize("visitor", ["phone"], indirect=True)
+def test_the_nearest_pump_comes_first_with_its_floor_room_and_time(ward, admin):
+    first = admin.page.locator(".occupancy .row").first
+    admin.page.get_by_label("Group").select_option("Pumps")
+    expect(first).to_contain_text("kitchen")
+    admin.page.get_by_label("Nearest to").select_option("study")
+    nearest = re.compile(r"Infusion pump (1\d|20)Ground floor · hall · for \d+ (s|min)")
+    expect(first).to_have_text(nearest)
+    expect(first).to_be_in_viewport(ratio=1)
+    admin.page.reload()
+    expect(first).to_have_text(nearest)
+    admin.sees("20 devices in 2 rooms")
+    first.click()
+    expect(admin.page.get_by_role("application")).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize("visitor", ["phone"], indirect=True)
+def test_a_broken_par_level_shows_on_live_until_it_is_met_and_stays_in_the_log(ward, admin, flat):
+    page, alerts = admin.page, admin.page.get_by_role("region", name="Alerts")
+    admin.go("Settings", "Events")
+    admin.press("New par level")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Where").select_option("study")
+    dialog.get_by_label("Group").select_option("Pumps")
+    admin.answer("Save", {"Name": "Spare pump", "At least": "1"})
+    admin.sees("Pumps · study · at least 1")
+    admin.go("Live")
+    expect(alerts).to_contain_text("Too few Pumps in study: 0Spare pump")
+    expect(alerts).to_be_in_viewport(ratio=1)
+    for _ in range(4):
+        ward.send(flat.scan("study"), address(1))
+    expect(alerts).to_be_hidden()
+
+    admin.go("Settings", "Events")
+    page.get_by_label("Kind").select_option("Broken limits")
+    log = page.locator(".card", has_text="Latest events")
+    expect(log.locator(".title")).to_have_text(["Too few Pumps in study: 0"])
+    assert admin.fits_the_screen()
+
+
+def test_a_low_battery_and_a_long_stay_are_alerts(admin, home, flat):
+    telemetry = "0201060303aafe1116aafe20000960140000000005" + "00000032"  # Eddystone TLM, at 2400 mV
+    heard = {address(1): {"rssi": -60, "timestamp": "1700000000", "data": telemetry}}
+    home.call("PATCH", "devices", [{"name": address(1), "title": "Pump", "enrolled": True}])
+    home.call("PUT", "limit", {"room": "hall", "seconds": 30}, name="Idle")
+    for age in (60, 40, 20, 0):
+        home.send(flat.scan("hall"), "bed", time=time.time() - age)
+    home.call(
+        "POST", "sources/ruuvi", {"data": {"timestamp": "1700000001", "gw_mac": "AA:BB:CC:00:00:01", "tags": heard}}
+    )
+    alerts = admin.page.get_by_role("region", name="Alerts").locator(".title")
+    expect(alerts).to_have_text(["bed has been too long in hall", "Pump has a low battery, 2.40 V"])
+    admin.press("Pump has a low battery, 2.40 V")
+    expect(admin.page.locator(".particulars")).to_contain_text("2.40 V Low battery")
+    admin.go("Health")
+    admin.sees("Pump (2.40 V)")

@@ -134,3 +134,19 @@ def test_who_was_here_gives_dates_and_the_time_within_the_period(admin, server, 
     expect(admin.page.locator("tbody td").first).to_have_text("11 h 30 min")
     (row,) = csv.DictReader(io.StringIO(admin.download("Who was here as CSV").decode("utf-8-sig")))
     assert (row["device"], row["start"], row["end"]) == ("Pump", "2025-10-26 00:00:00", "2025-10-26 10:30:00")
+
+
+def test_a_stop_of_the_server_is_an_unobserved_part_of_the_stay(visitor, start_server, flat, clock):
+    server = start_server()
+    home = server.add_site(learned=True)
+    home.send(flat.scan("hall"))
+    server.stop()
+    clock.now += 600
+    server = start_server(server.store)
+    home.http = server.http
+    home.send(flat.scan("hall"))
+    visitor.sign_in(server.url, home.keys["read_key"])
+    visitor.go("History")
+    expect(visitor.page.locator(".track > .unobserved")).to_be_visible()
+    expect(visitor.page.locator(".row")).to_have_text([re.compile(r"^hall.* to now · 10 min unobserved")])
+    visitor.page.close()

@@ -19,15 +19,20 @@ def send(home, scans, seconds=5):
     home.call("POST", "scans", timed)
 
 
-def test_one_tap_in_live_corrects_the_room_and_can_be_undone(admin, home, flat):
+def test_one_tap_in_live_corrects_the_room_and_can_be_undone(visitor, server, home, flat):
     send(home, [flat.scan("hall") for _ in range(12)])
-    admin.place("hall").click()
-    admin.page.get_by_role("group", name="It is in").get_by_role("button", name="study").click()
-    admin.sees("study learns from 12 scans")
-    assert rooms(home)["study"] == 36
-    admin.press("Undo")
-    expect(admin.page.get_by_text("study learns")).to_have_count(0)
-    assert rooms(home)["study"] == 24
+    visitor.sign_in(server.url, home.new_key("read", "learn"))
+    visitor.place("hall").click()
+    choices = visitor.page.get_by_role("group", name="It is in")
+    choices.get_by_role("button", name="study").click()
+    visitor.sees("Taught study 12 scans")
+    choices.get_by_role("button", name="kitchen").click()
+    visitor.sees("Taught kitchen 12 scans, in place of 12")
+    assert (rooms(home)["study"], rooms(home)["kitchen"]) == (24, 36)
+    visitor.press("Undo")
+    visitor.sees("The correction is undone")
+    assert (rooms(home)["study"], rooms(home)["kitchen"]) == (36, 24)
+    visitor.page.close()
 
 
 def test_health_asks_what_a_place_is_called(admin, home, flat):
@@ -138,7 +143,13 @@ def test_health_joins_a_placed_room_to_the_taught_one_that_it_is(admin, home, fl
     refit(home.store)
     admin.go("Health")
     admin.sees("Is Larder the same as pantry?")
-    admin.press("Join them")
+    admin.press("No")
+    admin.sees("1 dismissed")
+    admin.page.reload()
+    admin.page.get_by_text("1 dismissed").click()
+    expect(admin.button("Yes, join them")).to_have_count(0)
+    admin.press("Bring back")
+    admin.press("Yes, join them")
     admin.sees("Merged Larder into pantry")
     assert [emitter["room"] for emitter in home.get("layout")["emitters"]] == ["pantry"]
     assert sorted(home.get("occupancy")["rooms"]) == sorted([*flat.rooms, "pantry"])

@@ -56,6 +56,15 @@ def test_a_gap_pauses_a_lesson_which_shows_on_every_view_and_after_reopening(tea
     expect(teacher.page.locator("#lessons")).to_be_empty()
 
 
+def test_a_lesson_says_that_its_device_has_left(admin, home, flat):
+    home.call("POST", "learning", {"device": "phone", "room": "pantry"})
+    for room in ["kitchen"] * 7 + ["hall"] * 10:
+        home.send(flat.scan(room))
+    admin.sees("It seems to have left")
+    admin.go("Survey")
+    admin.sees("the last ones were left out. Resume when it is in pantry")
+
+
 def test_repeated_scans_do_not_count_and_leave_the_sliders_alone(teacher, empty, flat, let_pass):
     empty.call("POST", "learning", {"device": "phone", "room": "Bedroom"})
     for scan in [flat.scan("hall"), flat.scan("hall"), flat.scan("hall")] * 2:

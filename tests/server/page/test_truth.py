@@ -19,7 +19,7 @@ def test_a_refused_key_is_forgotten_and_a_key_for_one_device_gets_no_advice(visi
     visitor.press("Sign in")
     expect(visitor.place("hall")).to_have_text(["phone"])
     expect(visitor.page.get_by_text("is not valid")).to_have_count(0)
-    expect(visitor.page.get_by_text("Ask the owner")).to_have_count(0)
+    visitor.sees("The site has no floor plan")
     visitor.page.close()
 
 

@@ -7,6 +7,7 @@ import zipfile
 from playwright.sync_api import expect
 
 from roomprint.core.scans import Scans
+from roomprint.store.tracks import retention
 
 NAMES = ["Küche, 1/2", "007", "1.10", "NA", "=1+1", "<b>x</b>", "<img src=x onerror=alert(1)>", "__proto__"]
 
@@ -85,8 +86,8 @@ def test_learning_that_was_left_on_is_relabelled_trimmed_and_removed(admin, home
         return {room["name"]: room["scans"] for room in home.get("rooms")}
 
     home.call("POST", "learning", {"device": "phone", "room": "pantry", "scans": 100})
-    for room in ["kitchen"] * 6 + ["hall"] * 2 + ["study"] * 4:
-        home.send(flat.scan(room))
+    for _ in range(12):
+        home.send(flat.scan("study"))
     admin.go("Survey")
     admin.sees("12 of 100 scans")
     admin.press("Stop")
@@ -118,7 +119,7 @@ def test_history_shows_stays_and_replays_them(admin, home, flat):
         home.send(flat.scan(room), time=start + 15 * step)
     admin.go("History")
     expect(admin.page.locator(".track > span")).to_have_text(["kitchen", "study"])
-    assert admin.download("CSV").decode().count("phone") == 2
+    assert admin.download("CSV").decode().count("\nphone,") == 2
 
     def replayed(seconds):
         admin.fill("Time", str(seconds))
@@ -138,6 +139,17 @@ def test_health_names_a_silent_receiver_and_vanished_emitters(admin, server, hom
     admin.sees(f"No longer heard: {flat.emitters[0]}")
     admin.sees("attic is silent")
     admin.sees("Check its power and its network")
+    admin.press("It was taken away")
+    admin.answer("Forget it")
+    expect(admin.page.get_by_text("attic")).to_have_count(0)
+
+
+def test_health_lists_motion_sensors_and_says_when_scans_give_way(admin, home, monkeypatch):
+    monkeypatch.setattr(retention, "horizon", lambda database, now: now - 2.3 * 86_400)
+    home.call("POST", "detections", {"sensor": "pir", "state": "on"})
+    admin.go("Health")
+    admin.sees("raw scans are kept for 2.3 days instead of 7 days")
+    admin.sees("In no room, so it is not used")
 
 
 def test_devices_are_named_and_erased(admin, home, flat):

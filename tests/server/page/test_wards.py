@@ -46,11 +46,14 @@ def test_a_zone_a_limit_and_a_webhook_are_set_and_the_log_tells_of_it(admin, hom
     page = admin.page
     admin.go("Settings", "Events")
     admin.press("New zone")
-    page.get_by_label("hall").check()
+    admin.fill("Name", "Front")
+    admin.press("Save")
+    admin.sees("Choose at least one room")
+    page.get_by_role("checkbox", name="hall").check()
     admin.answer("Save", {"Name": "Front"})
     admin.sees("Front")
     admin.press("New limit")
-    page.get_by_label("Where").select_option("Front (zone)")
+    page.get_by_role("dialog").get_by_label("Where").select_option("Front (zone)")
     admin.answer("Save", {"Name": "Too long", "Minutes": "1.5"})
     admin.sees("All devices · Front · over 1 min 30 s")
     with socket.socket() as deaf:  # ours, and not listening

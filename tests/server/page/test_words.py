@@ -93,3 +93,23 @@ def test_downloaded_fixes_have_titles_and_local_times(admin, home, flat):
     admin.go("Settings", "Downloads")
     (fix,) = fastexcel.read_excel(admin.download("Fixes as Excel")).load_sheet(0).to_polars().to_dicts()
     assert (fix["device"], fix["time"].timestamp()) == ("=Keys", pytest.approx(home.get("devices")[0]["seen"], abs=1))
+
+
+def test_refusals_are_in_plain_words(editor, empty):
+    editor.expects_failed_requests = True
+    for verb in (editor.answer, editor.press):
+        editor.press("Add a floor")
+        editor.fill("Name", "Attic")
+        verb("Add")
+    expect(editor.page.get_by_role("dialog").get_by_role("alert")).to_contain_text("Attic")
+    editor.fill("Number", "3")
+    editor.answer("Add", {"Name": "Roof"})
+
+    damaged = {"name": "plan.zip", "mimeType": "application/zip", "buffer": b"PK\x03\x04" + bytes(range(256))}
+    editor.page.get_by_label("Upload GeoJSON or IMDF").set_input_files(damaged)
+    expect(editor.page.locator(".notice.bad")).to_contain_text("damaged")
+
+    editor.go("Settings", "Site")
+    for label, text in [("Name of the site", "  "), ("Seconds of silence until away", "700000")]:
+        editor.fill(label, text)
+        assert not editor.page.get_by_label(label).evaluate("input => input.checkValidity()")

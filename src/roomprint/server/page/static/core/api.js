@@ -31,7 +31,8 @@ export const UNREACHABLE = "The server cannot be reached.";
 
 /** The response, if it is a success. `body` is a Blob or a value for JSON; `read` takes in the response's body. */
 export async function send(method, path, { query = {}, body, signal, secret = key.get() }, read) {
-  const given = Object.entries(query).filter(([, value]) => value != null);
+  const pairs = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const given = pairs.filter(([, value]) => value != null);
   const limit = body instanceof Blob ? undefined : AbortSignal.timeout(PATIENCE_MS);
   try {
     const response = await fetch(given.length ? `${path}?${new URLSearchParams(given)}` : path, {

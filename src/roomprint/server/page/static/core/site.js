@@ -71,6 +71,10 @@ export class Site extends EventTarget {
     return request("GET", `${this.#base}/${path}`, { query });
   }
 
+  async settings() {
+    return (await request("GET", this.#base)).settings;
+  }
+
   post(path, body) {
     return request("POST", `${this.#base}/${path}`, { body });
   }
@@ -111,10 +115,12 @@ export class Site extends EventTarget {
     return this.devices.get(name)?.label ?? name;
   }
 
-  /** The device's status; or "stale" if its scan is overdue, though it is not yet away. */
+  /** The device's status; or "stale" if its scan is overdue or nothing listens, though it is not away. */
   look(device) {
     const overdue = this.now() - device.seen > Math.max(STALE_SECONDS, 2.5 * device.interval);
-    return device.status === "located" && (overdue || !this.online) ? "stale" : device.status;
+    return device.status === "located" && (overdue || device.unobserved_since || !this.online)
+      ? "stale"
+      : device.status;
   }
 
   /** Resolves once the site shows what the server has. `reload` does so in the background, until it succeeds. */

@@ -11,7 +11,9 @@ export const exactClock = (time) => EXACT_CLOCK.format(time * 1000);
 export const moment = (time) => (time == null ? "No date" : MOMENT.format(time * 1000));
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const metres = (length) => `${length.toFixed(1)} m`;
+export const volts = (level) => `${level.toFixed(2)} V`;
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const days = (number) => count(Math.round(number * 10) / 10, "day");
 export const bytes = (size) => (size < 1e9 ? `${Math.round(size / 1e6)} MB` : `${(size / 1e9).toFixed(1)} GB`);
 
 /** Without case and accents, for searching. */

@@ -37,6 +37,12 @@ export class Atlas {
     return others.findLast((other) => other.floor < floor) ?? others.find((other) => other.floor > floor);
   }
 
+  /** The scene of a fix's floor, if the fix or the plan tells which that is. */
+  floorOf(fix) {
+    if (fix.floor == null) return this.#drawn.find((scene) => scene.rooms.has(fix.room));
+    return this.#drawn.find((scene) => scene.key === floorKey(fix)) ?? blankScene(fix);
+  }
+
   /** Rooms and doors as boxes and lines, or null without rooms. */
   diagram() {
     const names = this.#site.roomNames();

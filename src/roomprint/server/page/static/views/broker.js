@@ -16,7 +16,7 @@ export function brokerPanel(site, signal) {
     signal,
     async () => {
       const broker = site.me.owner ? await request("GET", "v1/broker") : { url: site.me.broker, origin: "options" };
-      const { settings } = await request("GET", `v1/sites/${site.name}`);
+      const settings = await site.settings();
       if (site.me.owner) site.me.broker = (await request("GET", "v1/me")).broker;
       draw(broker, settings);
     },

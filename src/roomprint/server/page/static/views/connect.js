@@ -104,6 +104,7 @@ export function connectPanel(site, signal) {
     return [
       steps(
         "Install the roomprint integration, by HACS or by copying, and put each Bluetooth proxy in its area.",
+        "On a Shelly, set the Bluetooth scanner mode, which is disabled at first.",
         "Add roomprint under Settings, Devices & services, with these:",
       ),
       !addresses(site.me).length && loopbackWarning(),

@@ -4,7 +4,7 @@ import { ask } from "../core/dialogs.js";
 import { h } from "../core/dom.js";
 import { notify } from "../core/notices.js";
 import { button, roomField } from "../core/widgets.js";
-import { count, timeSpan } from "../core/words.js";
+import { timeSpan } from "../core/words.js";
 
 const OFFERED = 3; // rooms that take one tap
 
@@ -51,11 +51,18 @@ export function nameButton(site, visits) {
 
 async function teach(site, room, stays) {
   const taught = [];
-  for (const stay of stays) taught.push(await site.change("POST", "correction", { ...stay, room }));
-  const scans = taught.reduce((sum, done) => sum + done.scans, 0);
+  for (const stay of stays) taught.push(await site.edits.inTurn(() => site.post("correction", { ...stay, room })));
+  const edits = taught.filter(({ version }) => version != null);
+  if (!edits.length) return notify(`${taught[0].room} has already learned from this stay.`);
+
   async function undo() {
-    for (const { session } of taught) if (session != null) await site.edits.make({ do: "remove", session });
+    // Each undoing makes a version of its own.
+    for (const undone of edits.keys()) {
+      await site.change("DELETE", "correction", undefined, { version: edits.at(-1).version + undone });
+    }
+    notify("The correction is undone.");
   }
-  if (!scans) return notify(`${taught[0].room} has already learned from this stay.`);
-  notify(`${taught[0].room} learns from ${count(scans, "scan")}.`, { undo: site.may("admin") && undo });
+
+  const lost = edits.flatMap((edit) => edit.lost_rooms).map((name) => `${name} has no scans left.`);
+  notify([...edits.map(({ summary }) => `${summary}.`), ...lost].join(" "), { undo });
 }

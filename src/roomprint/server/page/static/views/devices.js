@@ -16,10 +16,11 @@ import {
   textInput,
   waiting,
 } from "../core/widgets.js";
-import { STATUS_NAMES, ago, count, placeName } from "../core/words.js";
+import { STATUS_NAMES, ago, count, placeName, volts } from "../core/words.js";
 import { connectPanel } from "./connect.js";
 import { report } from "./edits.js";
-import { groupNames, labelOf } from "./scope.js";
+import { batteryTag } from "./finder.js";
+import { groupNames } from "./scope.js";
 import { twinsCard } from "./twins.js";
 
 export function devicesPanel(site, signal) {
@@ -33,11 +34,12 @@ export function devicesPanel(site, signal) {
       STATUS_NAMES[device.status] ?? placeName(device.fix),
       device.seen && `last scan ${ago(site.now() - device.seen)}`,
       device.group,
+      device.battery && volts(device.battery.volts),
       device.title && device.name,
     ];
     return row(
       device.name,
-      [dot(site.look(device), device.colour), h("span", device.label)],
+      [dot(site.look(device), device.colour), h("span", device.label), batteryTag(device)],
       facts.filter(Boolean).join(" · "),
       iconButton("edit", `Edit ${device.label}`, () => edit(site, device)),
       iconButton("remove", `Erase ${device.label}`, () => erase(site, device)),
@@ -72,7 +74,7 @@ function missingIrks(site, signal) {
   const element = h("div", { hidden: true });
   const reload = keepLoaded(signal, async () => {
     const irks = await site.get("irks");
-    const names = Object.keys(irks).flatMap((device) => (irks[device] ? [] : labelOf(site, device)));
+    const names = Object.keys(irks).flatMap((device) => (irks[device] ? [] : site.deviceLabel(device)));
     const words = `A backup from this page holds no IRKs. Enter them again for: ${names.join(", ")}.`;
     element.hidden = !names.length;
     update(element, names.length > 0 && callout("warn", words));

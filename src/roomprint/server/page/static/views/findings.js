@@ -3,20 +3,37 @@
 import { ask } from "../core/dialogs.js";
 import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
-import { button, field, linkButton, select } from "../core/widgets.js";
+import { button, field, linkButton, row, select } from "../core/widgets.js";
 import { nameButton, visitWords } from "./correction.js";
 import { report } from "./edits.js";
 import { listed } from "./experience.js";
 
 export const SUGGESTIONS = ["receiver", "lesson"]; // the kinds that are no fault
 
-export function item(title, message, advice, action, sign = "warning") {
-  const words = h("div.grow", h("h3", title), h("p", message), h("p.muted", advice));
-  return h(sign === "warning" ? "li.row.finding" : "li.row.finding.calm", icon(sign), words, action);
+/** An entry of Health's lists. `sign` is an icon's name. */
+export function item({ title, message, advice, action, sign = "warning" }) {
+  const words = h("div.grow", h("h3", title), h("p", message), h("p.muted", advice), h("div.actions", action));
+  return h(sign === "warning" ? "li.row.finding" : "li.row.finding.calm", icon(sign), words);
 }
 
 /** `name(id)` is what to call an emitter, and `arrivals` are those that may have replaced another. */
-export function findingItem(site, finding, arrivals, name) {
+export function findingItem(site, finding, { arrivals, name, reload }) {
+  const {
+    title,
+    message,
+    advice,
+    action,
+    sign,
+    dismissal = "Dismiss",
+  } = { ...finding, ...told(site, finding, arrivals, name) };
+  const mark = (method) => () => site.change(method, "dismissal", undefined, { id: finding.id }).then(reload);
+  const markButton = (label, method) => site.may("learn") && button(label, mark(method), "small.quiet");
+  if (finding.dismissed) return row(finding.id, title, message, markButton("Bring back", "DELETE"));
+  return item({ title, message, advice, action: [action, markButton(dismissal, "PUT")], sign });
+}
+
+/** The title and the button, and whatever is said otherwise than the finding says it. */
+function told(site, finding, arrivals, name) {
   const { kind, subjects, message, advice, rooms, visits } = finding;
   const [admin, teacher] = [site.may("admin"), site.may("learn")];
   const go = (allowed, label, ...to) => allowed && linkButton(label, site.link(...to), "small");
@@ -24,44 +41,63 @@ export function findingItem(site, finding, arrivals, name) {
   const sources = listed(described(finding, name));
   switch (kind) {
     case "confused":
-      return item("Rooms that look alike", message, advice, survey);
+      return { title: "Rooms that look alike", action: survey };
     case "thin":
-      return item("Too few scans", message, advice, survey);
-    case "mislabelled": {
-      const words = `A lesson for ${subjects[1]} looks like ${subjects[2]}.`;
-      return item("Perhaps the wrong room", words, advice, go(admin, "Review", "survey", subjects[0]));
-    }
-    case "wandered": {
-      const words = message.replace(/^Session \S+ is labelled/, "A lesson was for");
-      return item("A lesson left its room", words, advice, admin && button("Trim", () => trim(site, finding), "small"));
-    }
-    case "unnamed": {
-      const example = `For example: ${visitWords(site, visits[0])}.`;
-      return item("What is this place called?", message, example, teacher && nameButton(site, visits));
-    }
+      return { title: "Too few scans", action: survey };
+    case "mislabelled":
+      return {
+        title: "Perhaps the wrong room",
+        message: `A lesson for ${subjects[1]} looks like ${subjects[2]}.`,
+        action: go(admin, "Review", "survey", subjects[0]),
+      };
+    case "wandered":
+      return {
+        title: "A lesson left its room",
+        message: message.replace(/^Session \S+ is labelled/, "A lesson was for"),
+        action: admin && button("Trim", () => trim(site, finding), "small"),
+      };
+    case "unnamed":
+      return {
+        title: "What is this place called?",
+        advice: `For example: ${visitWords(site, visits[0])}.`,
+        action: teacher && nameButton(site, visits),
+      };
     case "vanished": {
       const replaced = button("It was replaced", () => replace(site, arrivals, finding, name), "small");
-      const words = `No longer heard: ${sources}.`;
-      return item("A signal has gone", words, advice, admin && arrivals.length > 0 && replaced);
+      return {
+        title: "A signal has gone",
+        message: `No longer heard: ${sources}.`,
+        action: admin && arrivals.length > 0 && replaced,
+      };
     }
     case "changed": {
       const where = [...new Set(rooms.filter(Boolean))];
-      const again = where.length ? `If it was moved, teach ${listed(where)} again, and the room it is in now.` : advice;
-      return item("A signal has changed", `Louder or fainter than it was: ${sources}.`, again, survey);
+      return {
+        title: "A signal has changed",
+        message: `Louder or fainter than it was: ${sources}.`,
+        advice: where.length ? `If it was moved, teach ${listed(where)} again, and the room it is in now.` : advice,
+        action: survey,
+      };
     }
     case "new":
-      return item("A new signal", `Often heard now: ${sources}.`, advice);
+      return { title: "A new signal", message: `Often heard now: ${sources}.` };
     case "twin": {
       const [placed, taught] = subjects;
-      const join = async () =>
-        report(site, await site.edits.make({ do: "rename", old: placed, new: taught, merge: true }));
-      const words = `What is placed in ${placed} is heard in ${taught} as if it were there.`;
-      return item(`Is ${placed} the same as ${taught}?`, words, advice, admin && button("Join them", join, "small"));
+      const merge = { do: "rename", old: placed, new: taught, merge: true };
+      const join = async () => report(site, await site.edits.make(merge));
+      return {
+        title: `Is ${placed} the same as ${taught}?`,
+        message: `What is placed in ${placed} is heard in ${taught} as if it were there.`,
+        action: admin && button("Yes, join them", join, "small"),
+        dismissal: "No",
+      };
     }
     case "receiver":
-      return item("One more receiver", message, advice, null, "plus");
+      return { title: "One more receiver", sign: "plus" };
     case "lesson":
-      return item("One lesson", message, advice, survey, "survey");
+      return { title: "One lesson", action: survey, sign: "survey" };
+    default:
+      return { title: "Worth a look" };
   }
 }
 

@@ -3,39 +3,63 @@
 import { h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
 import { Pager, callout, card, empty, heading, linkButton, meter, row } from "../core/widgets.js";
-import { ago, bytes, count, metres, percent } from "../core/words.js";
+import { ago, bytes, count, days, metres, percent } from "../core/words.js";
 import { labelOf } from "./emitters.js";
 import { experienceCard } from "./experience.js";
 import { SUGGESTIONS, findingItem, item } from "./findings.js";
 import { modelNews } from "./model-news.js";
+import { serverFaults } from "./server-faults.js";
 
 export function healthView(site, signal) {
   const element = h("div.page.stack", heading("Health"), h("p.loading", "Checking…"));
-  const [roomPager, receiverPager] = [new Pager(8, draw), new Pager(8, draw)];
-  let [health, experience, names] = [];
+  const [roomPager, receiverPager, sensorPager] = [new Pager(8, draw), new Pager(8, draw), new Pager(8, draw)];
+  let [health, experience, sensors, settings, names] = [];
   const name = (id) => names.get(id) ?? id;
 
-  function findingItems(suggestions) {
+  function findingItems(wanted) {
     const [findings, { learned }] = [health.check?.findings ?? [], experience];
     const heard = findings.filter(({ kind }) => kind === "new").flatMap(({ subjects }) => subjects);
     const unpaired = learned.new.filter((id) => !learned.replaced.flat().includes(id));
-    const wanted = findings.filter(({ kind }) => SUGGESTIONS.includes(kind) === suggestions);
-    return wanted.map((finding) => findingItem(site, finding, [...new Set([...heard, ...unpaired])], name));
+    const arrivals = [...new Set([...heard, ...unpaired])];
+    return findings.filter(wanted).map((finding) => findingItem(site, finding, { arrivals, name, reload }));
+  }
+
+  function receiverRow({ name: id, seen, silent }) {
+    const state = h(silent ? "span.tag.warn" : "span.tag.good", silent ? "Silent" : "Working");
+    return row(id, name(id), seen ? `Heard from ${ago(site.now() - seen)}` : "Has heard nothing", state);
+  }
+
+  function sensorRow({ id, title, room, state, seen }) {
+    const facts = [
+      room ?? "In no room, so it is not used",
+      seen ? `heard from ${ago(site.now() - seen)}` : "no news yet",
+    ];
+    return row(id, title ?? id, facts.join(" · "), state === "on" && h("span.tag.good", "Motion"));
+  }
+
+  function attentionCard() {
+    const faults = [
+      ...serverFaults(site, health, settings, { name, reload }),
+      ...findingItems(({ kind, dismissed }) => !dismissed && !SUGGESTIONS.includes(kind)),
+      ...optimism(site, health.check),
+    ];
+    const aside = findingItems(({ dismissed }) => dismissed);
+    const teach = site.may("learn") && linkButton("Teach a room", site.link("survey"), "primary");
+    const nothing = health.check
+      ? callout("good", aside.length ? "Nothing else needs attention." : "Nothing needs attention.")
+      : empty("health", "Nothing to check yet", "Accuracy shows here once rooms are learned.", teach);
+    return card(
+      "Needs attention",
+      faults.length ? h("ul.rows", faults) : nothing,
+      aside.length > 0 && h("details", h("summary.muted", `${aside.length} dismissed`), h("ul.rows", aside)),
+    );
   }
 
   function draw() {
     const { check, receivers } = health;
     const measured = check?.accuracy != null || check?.mean_error != null;
-    const teach = site.may("learn") && linkButton("Teach a room", site.link("survey"), "primary");
-    const receiver = ({ name: id, seen, silent }) =>
-      row(
-        id,
-        name(id),
-        seen ? `Heard from ${ago(site.now() - seen)}` : "Has heard nothing",
-        h(silent ? "span.tag.warn" : "span.tag.good", silent ? "Silent" : "Working"),
-      );
     const scores = roomScores(check?.confusion ?? []);
-    const suggestions = findingItems(true);
+    const suggestions = findingItems(({ kind, dismissed }) => !dismissed && SUGGESTIONS.includes(kind));
     update(
       element,
       heading("Health", measured && "Accuracy is tested on taught scans that were set aside for it."),
@@ -43,33 +67,30 @@ export function healthView(site, signal) {
       h("div.figures", figures(site, health)),
       h(
         "div.columns",
-        card(
-          "Needs attention",
-          attention(site, health, name, findingItems(false)) ??
-            (check
-              ? callout("good", "Nothing needs attention.")
-              : empty("health", "Nothing to check yet", "Accuracy shows here once rooms are learned.", teach)),
-        ),
+        attentionCard(),
         suggestions.length > 0 && card("Would help most", h("ul.rows", suggestions)),
         check && experienceCard(site, experience, name),
         scores.length > 1 && card("Right answers by room", roomPager.list(scores, scoreRow)),
-        receivers.length > 0 && card("Fixed receivers", receiverPager.list(receivers, receiver)),
+        receivers.length > 0 && card("Fixed receivers", receiverPager.list(receivers, receiverRow)),
+        sensors.length > 0 && card("Motion sensors", sensorPager.list(sensors, sensorRow)),
       ),
     );
   }
 
   async function load() {
-    const loaded = await Promise.all(["health", "experience", "emitters"].map((path) => site.get(path)));
-    [health, experience] = loaded;
-    names = new Map(loaded[2].map((emitter) => [emitter.id, labelOf(emitter)]));
+    const asked = ["health", "experience", "sensors", "emitters"].map((path) => site.get(path));
+    let emitters;
+    [health, experience, sensors, emitters, settings] = await Promise.all([...asked, site.settings()]);
+    names = new Map(emitters.map((emitter) => [emitter.id, labelOf(emitter)]));
     draw();
   }
 
-  site.on("changed", signal, keepLoaded(signal, load, 15_000));
+  const reload = keepLoaded(signal, load, 15_000);
+  site.on("changed", signal, reload);
   return element;
 }
 
-function figures(site, { check, model, disk }) {
+function figures(site, { check, model, disk, scan_days }) {
   const figure = (name, value, detail) =>
     h("div.card.figure", { key: name }, h("h2", name), h("strong", value), h("p.muted", detail));
   const measured = check?.accuracy != null;
@@ -85,46 +106,22 @@ function figures(site, { check, model, disk }) {
     check?.mean_error != null && figure("Position", metres(check.mean_error), "off, on average"),
     figure("Learned", count(model.rooms.length, "room"), `from ${count(model.emitters, "signal source")}`),
     check?.mean_error == null && figure("Devices", `${present.length} of ${devices.length}`, "are sending scans"),
-    disk && figure("Disk space", bytes(disk.free), `free, of ${bytes(disk.total)}`),
+    disk
+      ? figure("Disk space", bytes(disk.free), `free; scans are kept ${days(scan_days)}`)
+      : figure("Scans are kept", days(scan_days), "for the replay"),
   ];
 }
 
-/** The list of what is wrong, or null. */
-function attention(site, { check, receivers, unreadable, webhooks, disk }, name, findings) {
-  const go = (label, ...to) => site.may("admin") && linkButton(label, site.link(...to), "small");
-  const items = [
-    disk?.low &&
-      item(
-        "Little disk space",
-        `Only ${bytes(disk.free)} is left.`,
-        "Free some, or keep scans for less long.",
-        go("Settings", "settings", "site"),
-      ),
-    ...receivers
-      .filter(({ silent }) => silent)
-      .map(({ name: id, advice }) => item("Silent receiver", `${name(id)} is silent.`, advice)),
-    ...unreadable.map(({ source, messages, problem }) =>
-      item("Unreadable messages", `${count(messages, "message")} from ${source} since the server started.`, problem),
-    ),
-    ...webhooks.map(({ host, failure, since }) =>
-      item(
-        "A webhook is failing",
-        `Some events for ${host} began to wait ${ago(site.now() - since)}. ${failure}`,
-        "They go out once the receiver takes them. It must answer 2xx, also to an event that it has no use for.",
-        go("Events", "settings", "events"),
-      ),
-    ),
-    ...findings,
-    check?.optimistic &&
-      (check.accuracy ?? check.mean_error) != null &&
-      item(
-        "The accuracy is optimistic",
-        "It was measured on scans from the same visits as the learning.",
-        "Teach each room again on another day, for an honest figure and a better model.",
-        go("Survey", "survey"),
-      ),
-  ].filter(Boolean);
-  return items.length ? h("ul.rows", items) : null;
+function optimism(site, check) {
+  if (!check?.optimistic || (check.accuracy ?? check.mean_error) == null) return [];
+  return [
+    item({
+      title: "The accuracy is optimistic",
+      message: "It was measured on scans from the same visits as the learning.",
+      advice: "Teach each room again on another day, for an honest figure and a better model.",
+      action: site.may("learn") && linkButton("Survey", site.link("survey"), "small"),
+    }),
+  ];
 }
 
 /** Worst first. */

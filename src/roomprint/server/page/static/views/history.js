@@ -4,11 +4,11 @@ import { h, update } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { keepLoaded } from "../core/loading.js";
 import { Pager, button, callout, card, empty, field, heading, linkButton, row, select } from "../core/widgets.js";
-import { STATUS_NAMES, localTime, placeName, timeSpan } from "../core/words.js";
+import { STATUS_NAMES, localTime, placeName } from "../core/words.js";
 import { READABLE } from "./downloads.js";
 import { replayPanel } from "./replay.js";
 import { roomColours } from "./room-colours.js";
-import { stayLength, timeline } from "./timeline.js";
+import { stayLength, stayTimes, timeline } from "./timeline.js";
 
 const ALL_UP_TO = 20; // devices; a larger site starts with one
 const SHORTEST_SECONDS = 120; // so that the axis has a tick
@@ -73,7 +73,7 @@ export function historyView(site, signal, asked = "") {
     return row(
       stay.start,
       h("button.link.covering", { onclick, title: "Replay this stay" }, name),
-      timeSpan(stay),
+      stayTimes(stay, period),
       stayLength(stay, period),
     );
   }

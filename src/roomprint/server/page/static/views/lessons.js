@@ -4,7 +4,7 @@ import { h, update } from "../core/dom.js";
 import { button, callout, iconButton, meter } from "../core/widgets.js";
 import { ago, count, duration, placeName } from "../core/words.js";
 
-const OVERDUE_SECONDS = 60; // beyond the usual interval, which pause a lesson on the server
+const [LEAST_OVERDUE, MOST_OVERDUE] = [20, 60]; // seconds beyond the usual interval, which pause a lesson on the server
 const SLOW_SECONDS = 20; // between new scans
 const TOLD_SECONDS = 86_400;
 const THROTTLED = "On Android it goes faster with Wi-Fi scan throttling turned off, in the developer options.";
@@ -38,7 +38,14 @@ export function showLessonBar(site, signal) {
     const resting = paused(site, device);
     const text = `${resting ? "Paused" : "Learning"} ${placeName(label)}: ${taken} of ${target} scans from ${device.label}`;
     const link = h("a", { href: site.link("survey"), "aria-live": "off" }, text);
-    return h("div.lesson-line", { key: device.name }, !resting && h("span.pulse"), link, controls(site, device));
+    const doubt = resting && device.learning.why === "elsewhere" && h("span", "It seems to have left.");
+    return h(
+      "div.lesson-line",
+      { key: device.name },
+      !resting && h("span.pulse"),
+      h("span", link, " ", doubt),
+      controls(site, device),
+    );
   }
 
   function draw() {
@@ -53,7 +60,8 @@ export function showLessonBar(site, signal) {
 /** The server pauses at the next scan, since the gap may yet be filled from the scanner's buffer. */
 function paused(site, { learning, interval, seen }) {
   const silence = site.now() - Math.max(learning.heard ?? Infinity, seen ?? 0);
-  return learning.state === "paused" || (learning.pauses && silence > interval + OVERDUE_SECONDS);
+  const overdue = interval == null ? MOST_OVERDUE : Math.min(Math.max(2 * interval, LEAST_OVERDUE), MOST_OVERDUE);
+  return learning.state === "paused" || (learning.pauses && silence > interval + overdue);
 }
 
 function arriving(site, { seen, interval }) {
@@ -61,7 +69,12 @@ function arriving(site, { seen, interval }) {
 }
 
 function whyPaused(site, device) {
-  const name = placeName(device.learning.label);
+  const { label, why, seems } = device.learning;
+  const name = placeName(label);
+  if (why === "elsewhere") {
+    const sign = seems ? `Its scans look like ${seems} now` : "Its scans look like another place now";
+    return `${sign}, so the last ones were left out. Resume when it is in ${name}.`;
+  }
   if (!arriving(site, device)) {
     const since = device.seen ? `Its scans stopped ${ago(site.now() - device.seen)}.` : "It sends no scans.";
     return `${since} Start the scanner, go back to ${name}, and resume.`;

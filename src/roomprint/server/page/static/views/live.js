@@ -1,13 +1,14 @@
 // Who is where, now.
 
 import { h, update } from "../core/dom.js";
-import { Pager, dot, empty, iconButton, linkButton, searchInput } from "../core/widgets.js";
-import { STATUS_NAMES, age, ago, byName, count, metres, percent, placeName } from "../core/words.js";
+import { Pager, dot, empty, iconButton, linkButton } from "../core/widgets.js";
+import { STATUS_NAMES, age, ago, byName, count, metres, percent, placeName, volts } from "../core/words.js";
 import { FloorMap } from "../map/floor-map.js";
+import { alertsPanel } from "./alerts.js";
 import { correction } from "./correction.js";
+import { Finder, batteryTag, foundRow } from "./finder.js";
 
 const LIST_MS = 500;
-const SEARCH_FROM = 12; // devices
 const MOST_CHIPS = 60;
 const LOOKS = [
   ["located", "Here now"],
@@ -16,7 +17,7 @@ const LOOKS = [
   ["away", "Away"],
 ];
 
-export function liveView(site, signal) {
+export function liveView(site, signal, asked) {
   const map = new FloorMap(site, signal, {
     tap: (point) => choose(map.markers.near(point, map.reach)),
     floorChosen: draw,
@@ -24,7 +25,7 @@ export function liveView(site, signal) {
   const legend = LOOKS.map(([look, text]) => h("span", dot(look), text));
   map.element.append(h("div.legend", legend));
   const blank = h("div.card.centred");
-  const search = searchInput("Find a device or room", draw);
+  const finder = new Finder(site, signal, asked, draw);
   const summary = h("p.muted");
   const detail = h("div");
   const list = h("div.stack.occupancy");
@@ -39,8 +40,8 @@ export function liveView(site, signal) {
   }
 
   function drawMap() {
-    const people = site
-      .sortedDevices(search.value)
+    const people = finder
+      .devices()
       .filter((device) => device.status === "located")
       .map((device) => ({ ...device, stale: site.look(device) === "stale" }));
     map.setPeople(people, site.atlas);
@@ -67,28 +68,33 @@ export function liveView(site, signal) {
     );
   }
 
-  function drawList() {
-    listTimer = null;
-    const byStatus = Map.groupBy(site.sortedDevices(search.value), (device) => device.status);
-    const located = byStatus.get("located") ?? [];
-    const rooms = Map.groupBy(located, ({ fix }) => fix.room ?? placeName({ ...fix, x: null }));
+  function occupancy(devices, rooms) {
+    const occupied = [...rooms].sort(([a], [b]) => byName(a, b));
+    const byStatus = Map.groupBy(devices, (device) => device.status);
     const others = Object.entries(STATUS_NAMES)
       .map(([status, title]) => [title, byStatus.get(status)])
-      .filter(([, devices]) => devices);
+      .filter(([, own]) => own);
     // A key for one device does not know who else is in a room.
-    const vacant = search.value || site.me.device ? [] : site.roomNames().filter((room) => !rooms.has(room));
-    search.hidden = site.devices.size < SEARCH_FROM && !search.value;
-    const chosen = site.devices.get(map.markers.chosen);
-    update(detail, chosen && particulars(site, chosen, () => choose(null)));
-    update(summary, tally(site, located.length, rooms.size, search.value));
-    const occupied = [...rooms].sort(([a], [b]) => byName(a, b));
-    update(
-      list,
+    const vacant = site.me.device ? [] : site.roomNames().filter((room) => !rooms.has(room));
+    return [
       occupied.length > 0 && pager.list(occupied, group),
       others.length > 0 && h("ul.rows.elsewhere", others.map(group)),
       vacant.length > 0 && h("details", h("summary", count(vacant.length, "empty room")), vacant.join(" · ")),
       map.scene && site.may("admin") && nextStep(site),
-    );
+    ];
+  }
+
+  function drawList() {
+    listTimer = null;
+    const devices = finder.devices();
+    const located = devices.filter((device) => device.status === "located");
+    const rooms = Map.groupBy(located, ({ fix }) => fix.room ?? placeName({ ...fix, x: null }));
+    const chosen = site.devices.get(map.markers.chosen);
+    const found = (device) => foundRow(site, device, choose);
+    finder.draw();
+    update(detail, chosen && particulars(site, chosen, () => choose(null)));
+    update(summary, tally(site, located.length, rooms.size, finder.active));
+    update(list, finder.active ? pager.list(devices, found) : occupancy(devices, rooms));
   }
 
   function draw() {
@@ -101,8 +107,8 @@ export function liveView(site, signal) {
     listTimer ??= setTimeout(drawList, LIST_MS);
   });
   draw();
-  const side = h("aside.card.stack", h("div", h("h1", "Who is where"), summary), search, detail, list);
-  return h("div.workspace", map.element, blank, side);
+  const side = h("aside.card.stack", h("div", h("h1", "Who is where"), summary), finder.element, detail, list);
+  return h("div.workspace", alertsPanel(site, signal, choose), map.element, blank, side);
 }
 
 function tally(site, devices, rooms, searching) {
@@ -131,13 +137,17 @@ function particulars(site, device, close) {
   const { fix, status } = device;
   const located = status === "located";
   const rival = fix?.rooms[1];
+  const floor = located && site.atlas.floorOf(fix);
   const facts = [
     ["Where", STATUS_NAMES[status] ?? placeName(fix)],
+    floor && ["Floor", floor.title],
     located && fix.probability != null && ["Certainty", percent(fix.probability)],
     located && rival?.[1] >= 0.05 && ["Or else", `${rival[0]}, ${percent(rival[1])}`],
     located && fix.radius != null && ["Within", metres(fix.radius)],
     status === "away" && fix?.room && ["Last in", fix.room],
     device.since && [located ? "Here for" : "For", age(site.now() - device.since)],
+    device.unobserved_since && ["Not sure", `Nothing has listened for ${age(site.now() - device.unobserved_since)}`],
+    device.battery && ["Battery", [`${volts(device.battery.volts)} `, batteryTag(device)]],
     device.seen && ["Last scan", `${ago(site.now() - device.seen)}, ${count(device.heard, "signal")}`],
   ];
   const term = ([name, value]) => [h("dt", name), h("dd", value)];

@@ -3,11 +3,11 @@
 import { h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
 import { Pager, button, callout, card, empty, field, heading, row, segments, select } from "../core/widgets.js";
-import { TIMEZONE, duration, localTime, moment, timeSpan } from "../core/words.js";
+import { TIMEZONE, duration, localTime, moment } from "../core/words.js";
 import { READABLE, tableButtons } from "./downloads.js";
 import { heatMap, occupancyChart } from "./report-charts.js";
-import { labelOf, scopeOf, whereField, whoField } from "./scope.js";
-import { stayLength } from "./timeline.js";
+import { scopeOf, whereField, whoField } from "./scope.js";
+import { stayLength, stayTimes } from "./timeline.js";
 
 const REFRESH_MS = 60_000;
 const TABLE_ROWS = 12;
@@ -87,8 +87,8 @@ export function reportsView(site, signal, asked = "") {
   }
 
   function stayRow(stay) {
-    const when = choice.where.startsWith("zone") ? `${stay.room} · ${timeSpan(stay)}` : timeSpan(stay);
-    return row(`${stay.device} ${stay.start}`, labelOf(site, stay.device), when, stayLength(stay, report));
+    const when = (choice.where.startsWith("zone") ? `${stay.room} · ` : "") + stayTimes(stay, report);
+    return row(`${stay.device} ${stay.start}`, site.deviceLabel(stay.device), when, stayLength(stay, report));
   }
 
   function draw() {
@@ -140,7 +140,7 @@ function tabulate(site, report, by) {
     const lines = report.hours.map(({ start, mean, peak }) => [moment(start), mean.toFixed(1), String(peak)]);
     return { heads: ["Hour", "Average", "Most"], lines };
   }
-  const named = (name) => (by === "device" ? labelOf(site, name) : (name ?? "No group"));
+  const named = (name) => (by === "device" ? site.deviceLabel(name) : (name ?? "No group"));
   const line = ({ name, seconds, visits, devices }) => [named(name), duration(seconds), visits, devices];
   const lines = report[`${by}s`].map((total) => line(total).map((cell) => cell.toLocaleString()));
   const width = by === "device" ? 3 : 4;

@@ -22,6 +22,11 @@ export function whoField(site, chosen, more) {
   return field("Who", select(including(options, chosen), chosen, { name: "who", ...more }));
 }
 
+export function groupField(site, chosen) {
+  const options = [["", "All devices"], ...groupNames(site).map(option("group", String))];
+  return field("Group", select(including(options, chosen), chosen, { name: "who" }));
+}
+
 /** From the two choices to the API's fields. */
 export function scopeOf({ where, who }) {
   return Object.fromEntries([where, who].filter(Boolean).map((choice) => choice.split(/:(.*)/s, 2)));
@@ -32,15 +37,11 @@ export function choicesOf(scope) {
   return { where: choice("room", "zone"), who: choice("device", "group") };
 }
 
-export function labelOf(site, device) {
-  return site.devices.get(device)?.label ?? device;
-}
-
 export function scopeInWords(site, { room, zone, device, group }, anywhere) {
-  return `${device ? labelOf(site, device) : (group ?? "All devices")} · ${room ?? zone ?? anywhere}`;
+  return `${device ? site.deviceLabel(device) : (group ?? "All devices")} · ${room ?? zone ?? anywhere}`;
 }
 
 /** What is chosen stays on offer when it no longer exists, so that nothing else passes for it. */
-function including(options, chosen) {
+export function including(options, chosen) {
   return options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen.replace(/.*?:/, "")]];
 }

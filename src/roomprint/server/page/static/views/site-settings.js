@@ -61,7 +61,7 @@ function settingsForm(site, signal) {
   }
 
   keepLoaded(signal, async () => {
-    ({ settings } = await request("GET", `v1/sites/${site.name}`));
+    settings = await site.settings();
     const number = (name, label, hint, more) =>
       field(label, numberInput(name, { value: settings[name], min: 0.1, max: 36_500, ...more }), hint);
     const forever = settings.history_days == null;

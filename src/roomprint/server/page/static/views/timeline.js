@@ -34,6 +34,17 @@ export function timeline(site, stays, { start, end }, colour, seek) {
     });
   }
 
+  /** They lie over the stay, which goes on beneath. */
+  function gaps(own) {
+    return own
+      .flatMap((stay) => stay.unobserved)
+      .filter(([from, to]) => share(to) > share(from))
+      .map(([from, to]) => {
+        const style = `left: ${100 * share(from)}%; width: ${100 * (share(to) - share(from))}%`;
+        return h("span.unobserved", { style, title: `Unobserved, ${timeSpan({ start: from, end: to })}` });
+      });
+  }
+
   function onclick({ currentTarget, clientX }) {
     const { left, width } = currentTarget.getBoundingClientRect();
     seek(start + ((clientX - left) / width) * (end - start));
@@ -47,16 +58,33 @@ export function timeline(site, stays, { start, end }, colour, seek) {
   const entries = [...spent]
     .sort((a, b) => b[1] - a[1])
     .map(([room, seconds]) => swatch(colour(room), room, h("small.muted", duration(seconds))));
+  const anyGap = [...stays.values()].flat().some((stay) => stay.unobserved.length);
   const rest = entries.splice(MOST_IN_KEY);
-  const line = (name) => [rowName(label(name)), h("div.track", { onclick }, bars(stays.get(name)))];
+  const line = (name) => [
+    rowName(label(name)),
+    h("div.track", { onclick }, bars(stays.get(name)), gaps(stays.get(name))),
+  ];
   const tick = ([time, text]) => h("span", { style: `left: ${100 * share(time)}%` }, text);
   return [
     h("div.timeline", names.slice(0, MOST_ROWS).map(line), h("div.axis", ticks(start, end).map(tick))),
     names.length > MOST_ROWS &&
       h("p.muted", `The first ${MOST_ROWS} of ${names.length} devices. Choose one to see it.`),
-    h("div.key", entries, h("span", h("span.swatch.hatched"), "Unknown"), h("span", h("span.swatch"), "Away")),
+    h(
+      "div.key",
+      entries,
+      h("span", h("span.swatch.hatched"), "Unknown"),
+      h("span", h("span.swatch"), "Away"),
+      anyGap && h("span", h("span.swatch.unobserved"), "Unobserved"),
+    ),
     rest.length > 0 && h("details", h("summary.muted", count(rest.length, "more room")), h("div.key", rest)),
   ];
+}
+
+/** When a stay was, and for how much of it nothing was listening. */
+export function stayTimes(stay, period) {
+  const within = ([from, to]) => Math.max(0, Math.min(to ?? Infinity, period.end) - Math.max(from, period.start));
+  const unobserved = stay.unobserved.reduce((sum, gap) => sum + within(gap), 0);
+  return timeSpan(stay) + (unobserved ? ` · ${duration(unobserved)} unobserved` : "");
 }
 
 /** How much of a stay lies in the period, which is what the totals count. */

@@ -4,9 +4,8 @@ import { ask } from "../core/dialogs.js";
 import { h } from "../core/dom.js";
 import { button, card, checkbox, copyable, field, iconButton, row, rows, textInput } from "../core/widgets.js";
 import { ago, count } from "../core/words.js";
+import { EVENT_TYPES } from "./event-words.js";
 import { scopeInWords, scopeOf, whereField, whoField } from "./scope.js";
-
-const TYPES = { enter: "Entered", leave: "Left", stayed: "Stayed too long", silent: "Went silent" };
 
 /** `change` makes a request, and then shows the webhooks anew. */
 export function webhooksCard(site, webhooks, zones, change) {
@@ -21,11 +20,11 @@ export function webhooksCard(site, webhooks, zones, change) {
   }
 
   function add() {
-    const boxes = Object.entries(TYPES).map(([type, label]) => checkbox(type, label, true));
+    const boxes = Object.entries(EVENT_TYPES).map(([type, label]) => checkbox(type, label, true));
     const types = h("fieldset.choices", h("legend", "Events"), boxes);
     const fields = [address(), whereField(site, zones, "", "Anywhere"), whoField(site, ""), types];
     return save({ title: "New webhook", fields }, (form) => {
-      const types = Object.keys(TYPES).filter((type) => type in form);
+      const types = Object.keys(EVENT_TYPES).filter((type) => type in form);
       if (!types.length) throw new Error("Choose at least one kind of event.");
       return change("POST", "webhooks", { url: form.url, types, ...scopeOf(form) });
     });
@@ -47,7 +46,8 @@ export function webhooksCard(site, webhooks, zones, change) {
   function line(hook) {
     const { host } = new URL(hook.url);
     const { types } = hook.selection;
-    const kinds = types.length % Object.keys(TYPES).length ? types.map((type) => TYPES[type]).join(", ") : "All events";
+    const kinds =
+      types.length % Object.keys(EVENT_TYPES).length ? types.map((type) => EVENT_TYPES[type]).join(", ") : "All events";
     const progress = [
       hook.delivered ? `Last delivered ${ago(site.now() - hook.delivered)}` : "Nothing delivered yet",
       hook.waiting > 0 && `${count(hook.waiting, "event")} waiting`,
@@ -58,7 +58,7 @@ export function webhooksCard(site, webhooks, zones, change) {
       [
         h("p", `${kinds} · ${scopeInWords(site, hook.selection, "anywhere")}`),
         h("p", progress.filter(Boolean).join(" · ")),
-        hook.failure && !hook.paused && h("p.problem", `${hook.failure} Still trying.`),
+        hook.failure && h("p.problem", hook.paused ? hook.failure : `${hook.failure} Still trying.`),
       ],
       iconButton("edit", `Edit the webhook to ${host}`, () => edit(hook)),
       iconButton("remove", `Remove the webhook to ${host}`, () => remove(hook)),
