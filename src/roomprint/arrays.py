@@ -1,7 +1,7 @@
 """Array types and the few array helpers that every layer uses."""
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ Bools = NDArray[np.bool_]
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Texts = NDArray[np.object_]
+Table = TypeVar("Table", bound=tuple[Any, ...])
 
 
 def factorize(*columns: NDArray[Any]) -> Ints:
@@ -47,6 +48,16 @@ def gather(start: Ints, runs: Ints) -> tuple[Ints, Ints]:
     counts = start[runs + 1] - start[runs]
     packed = offsets(counts)
     return packed, np.arange(packed[-1]) + np.repeat(start[runs] - packed[:-1], counts)
+
+
+def joined(parts: list[Table], order: Ints) -> Table:
+    """Named tuples of arrays, or of further such tuples, end to end and then in this order. Empty arrays stay so."""
+    first: Any = parts[0]
+    if isinstance(first, tuple):
+        table: Table = type(first)(*(joined(list(columns), order) for columns in zip(*parts, strict=True)))
+    else:
+        table = np.concatenate(parts)[order] if len(first) else first
+    return table
 
 
 def ranks(codes: Ints) -> Ints:

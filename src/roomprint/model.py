@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from hashlib import blake2b
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, Self
@@ -25,14 +26,14 @@ from roomprint.core.fix import Fix, Fixes
 from roomprint.core.layout import Layout
 from roomprint.core.readings import Scan, valid_readings
 from roomprint.core.scans import Scans
-from roomprint.inference.batches import States, follow_each, locate_each
+from roomprint.inference.batches import Tracks, follow_each, locate_each
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.decoding import Legend
 from roomprint.inference.encoding import Encoder
 from roomprint.inference.locator import Locator, Mode
 from roomprint.inference.presets import Decoder, preset
 from roomprint.places import Queries
-from roomprint.tracking.state import TrackState
+from roomprint.tracking.state import LONG_GAP, TrackState, stacked, unstacked
 from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
 from roomprint.validation.checkup import checkup
 from roomprint.validation.drift import Profile
@@ -119,11 +120,11 @@ class Model:
         if live and decoder == "viterbi":
             raise RoomprintError("The viterbi decoder needs later scans, so it cannot track live. Drop one of the two.")
         mode: Mode = "live" if live else decoder or preset(self.method_name).decoder
-        states: States = {}
+        tracks: Tracks = {}
         for number, scans in enumerate(chunks):
             if number == 0 and not scans.given("time").all():
                 log.warning("Scans without a time are taken in row order, %g s apart.", ASSUMED_INTERVAL)
-            decisions = follow_each(self.locator, scans, self._encoder.singly(scans), states, mode)
+            decisions = follow_each(self.locator, scans, self._encoder.singly(scans), tracks, mode)
             yield self._legend.fixes(scans, decisions, always_guess)
 
     def step(
@@ -146,24 +147,38 @@ class Model:
 
     def step_all(self, steps: Sequence[Step]) -> list[tuple[TrackState, Fix]]:
         """As `step`, for many tracks at once, which is several times quicker."""
+        before = [state if state and state.belongs_to(self._tag) else TrackState() for state, *_ in steps]
         alike = defaultdict[tuple[bool, tuple[int, ...]], list[int]](list)
-        for row, (state, scan, time, _, _, offline) in enumerate(steps):
-            alike[state is not None and time < state.time, self._encoder.silent(scan, offline)].append(row)
+        steps = [self._bridged(step, state) for step, state in zip(steps, before, strict=True)]
+        for row, step in enumerate(steps):
+            late = step.time < before[row].time
+            alike[late, self._encoder.silent(step.scan, step.offline)].append(row)
         results: list[Any] = [None] * len(steps)
         for (late, down), rows in alike.items():
-            before, scans, times, devices, headings, _ = zip(*[steps[row] for row in rows], strict=True)
-            states, each = [state or TrackState() for state in before], np.arange(len(rows) + 1)
+            _, scans, times, devices, headings, _ = zip(*[steps[row] for row in rows], strict=True)
+            states, each = [before[row] for row in rows], np.arange(len(rows) + 1)
             queries = Queries(self._encoder.readings(scans, devices), each, np.array(headings, float), down)
             if late:
                 decisions = self.locator.locate(queries)
             else:
                 spans = zip(scans, pairwise(queries.readings.start.tolist()), strict=True)
                 silent = np.array([a == b and not valid_readings(scan) for scan, (a, b) in spans])
-                taken = Steps.of(np.array(times, float), queries.readings, silent)
-                decisions, states = self.locator.follow(states, each, taken, queries, "live")
+                taken, going = Steps.of(np.array(times, float), queries.readings, silent), stacked(states)
+                going["model"] = self._tag
+                decisions = self.locator.follow(going, each, taken, queries, "live")
+                states = unstacked(going)
             for number, row in enumerate(rows):
                 results[row] = states[number], self._legend.fix(decisions, number)
         return results
+
+    def _bridged(self, step: Step, state: TrackState) -> Step:
+        """While a device lies still, a receiver that has gone offline would still read what it did."""
+        if not (step.offline and step.scan) or not 0 <= step.time - state.time <= LONG_GAP:
+            return step
+        resting = {self.emitters[number]: level for number, level in state.resting_levels().items()}
+        slope, offset = self.calibration.line(step.device or "")
+        held = {name: (level - offset) / slope for name, level in resting.items() if name in step.offline}
+        return step._replace(scan=held | dict(step.scan))
 
     def tracker(self, device: str | None = None) -> "Tracker":
         return Tracker(self, device)
@@ -205,6 +220,11 @@ class Model:
             return {methods.Method: methods.find(method)}
 
         return modelfile.read(cls, file, name, method_class)
+
+    @cached_property
+    def _tag(self) -> int:
+        """By which a track's state knows this model."""
+        return int.from_bytes(blake2b(self.id.encode(), digest_size=7).digest())
 
     @cached_property
     def _encoder(self) -> Encoder:

@@ -117,6 +117,7 @@ class Queries(NamedTuple):
     start: Ints  # int64
     heading: Floats  # float64 degrees for each query, or NaN
     offline: tuple[int, ...] = ()  # emitters whose silence is no evidence, such as receivers that are down
+    hearing: Floats | None = None  # for each query: how often its device is heard, against the survey's; at most 1
 
     @classmethod
     def singly(cls, readings: Readings, heading: Floats | None = None) -> Self:
@@ -129,7 +130,7 @@ class Queries(NamedTuple):
 
     def take(self, rows: Ints) -> "Queries":
         start, scans = gather(self.start, rows)
-        return Queries(self.readings.take(scans), start, self.heading[rows], self.offline)
+        return self._of(rows, self.readings.take(scans), start)
 
     def between(self, first: int, end: int) -> "Queries":
         """As `take` of a range, without copying the readings."""
@@ -137,19 +138,25 @@ class Queries(NamedTuple):
         rows = self.readings.start[start[0] : start[-1] + 1]
         heard = slice(rows[0], rows[-1])
         readings = Readings(rows - rows[0], self.readings.emitter[heard], self.readings.value[heard])
-        return Queries(readings, start - start[0], self.heading[first:end], self.offline)
+        return self._of(slice(first, end), readings, start - start[0])
+
+    def _of(self, rows: Ints | slice, readings: Readings, start: Ints) -> "Queries":
+        hearing = None if self.hearing is None else self.hearing[rows]
+        return Queries(readings, start, self.heading[rows], self.offline, hearing)
 
 
 class Scores(NamedTuple):
-    """A method's answer, with a row for each query. Candidates come in any order."""
+    """A method's answer, with a row for each query. Candidates come in any order. The last two may be left empty."""
 
     place: Ints  # int32, queries x candidates; rows are padded at the end with -1
     score: Floats  # float64 log-likelihood of each candidate, finite, up to a constant for the row
     rest: Floats  # float64 log-likelihood of every other place, finite
     fit: Floats  # float64: how well the best place explains the query, comparable between queries
+    nowhere: Floats = np.empty(0)  # float64 log-likelihood of being in none of the rooms, against the best place
+    gain: Floats = np.empty(0)  # float64 dB by which the query is louder than the survey
 
     def take(self, rows: Ints | slice) -> "Scores":
-        return Scores(self.place[rows], self.score[rows], self.rest[rows], self.fit[rows])
+        return Scores._make(column[rows] if len(column) else column for column in self)
 
 
 class Estimator(NamedTuple):

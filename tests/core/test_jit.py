@@ -1,11 +1,21 @@
 import subprocess
 import sys
 
+import pytest
 
-def test_an_edit_to_a_kernel_in_another_file_is_noticed(tmp_path):
+
+@pytest.mark.parametrize(
+    ("line", "call"),
+    [
+        ("from mine.inner import inner", "inner"),
+        ("from mine import inner", "inner.inner"),
+        ("import mine.inner", "mine.inner.inner"),
+    ],
+)
+def test_an_edit_to_a_kernel_in_another_file_is_noticed(line, call, tmp_path):
     (package := tmp_path / "mine").mkdir()
     header = "from roomprint.core.jit import kernel\n"
-    (package / "outer.py").write_text(header + "from mine.inner import inner\n@kernel\ndef outer(): return inner()")
+    (package / "outer.py").write_text(header + f"{line}\n@kernel\ndef outer(): return {call}()")
     for value in ("1", "22"):
         (package / "inner.py").write_text(header + f"@kernel\ndef inner(): return {value}")
         command = [sys.executable, "-c", "from mine.outer import outer; print(outer())"]

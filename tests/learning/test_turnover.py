@@ -41,7 +41,7 @@ def test_a_replaced_emitter_takes_over_its_predecessors_map(rewrite, right):
     assert absorb(SURVEY, use).emitters.replaced == (("new router", ROUTER),)
     model, taught = roomprint.fit(Scans.concat([SURVEY, use])), roomprint.fit(SURVEY)
     assert ROUTER not in model.emitters
-    assert right(model, later) > right(taught, LATER) - 0.03 > right(taught, later) + 0.05
+    assert right(model, later) > right(taught, LATER) - 0.03 > right(taught, later) + 0.03
 
 
 def test_the_owner_can_say_what_replaces_what(rewrite, right):

@@ -14,7 +14,7 @@ from roomprint.methods.auto import Auto
 from roomprint.methods.auto.candidates import powed
 from roomprint.methods.auto.division import Division
 from roomprint.methods.auto.fusion import Fusion
-from roomprint.methods.auto.map_expert import MapParameters
+from roomprint.methods.auto.radio_map import MapParameters
 from roomprint.places import Queries
 from roomprint.simulation import Building
 
@@ -137,16 +137,3 @@ def test_every_choice_can_be_tried_without_a_refit(auto):
             scores = auto.chosen({name: value}).score(Queries.singly(LATER.readings)).score
             assert np.isfinite(scores).all()
             assert not np.allclose(scores, usual)
-
-
-def test_the_room_expert_is_a_multivariate_student_t():
-    flat = Building(rooms=5, emitters=6)
-    auto, heard = Auto.fit(flat.survey().with_columns(x=None, y=None)), flat.walk(1).readings
-    shortlist = auto.candidates.shortlist(Queries.singly(heard))
-    places, expert = shortlist.places[0], auto.rooms
-    rooms = [
-        stats.multivariate_t(*room, df=expert.parameters.freedom)
-        for room in zip(expert.means, expert.covariances, strict=True)
-    ]
-    expected = np.array([room.logpdf(heard.dense(6, expert.parameters.unheard)[0]) for room in rooms])
-    assert np.ptp(judged(expert, shortlist) - expected[auto.places.room[places[places >= 0]]]) < 1e-4

@@ -66,7 +66,7 @@ def test_it_serves_the_labels_that_the_survey_has(name, labels):
 
 def test_scores_have_the_promised_form(name):
     method = find(name).fit(BOTH)
-    place, score, rest, fit = method.score(Queries.singly(LATER.readings, LATER.heading))
+    place, score, rest, fit, *_ = method.score(Queries.singly(LATER.readings, LATER.heading))
     assert (place.dtype, score.dtype, rest.dtype, fit.dtype) == (np.int32, float, float, float)
     assert place.shape == score.shape
     assert rest.shape == fit.shape == (len(LATER),)

@@ -4,16 +4,15 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.special import softmax
 
-import roomprint
 from roomprint import Scans
 from roomprint.places import Places, Scores
-from roomprint.tracking import motion
-from roomprint.tracking.hmm import KEPT, Walks, follow
-from roomprint.tracking.state import MEMORY, States, TrackState
-from roomprint.tracking.stillness import SEEN, WIDTH
-from roomprint.tracking.transitions import Scratch, Site, transition_matrix
+from roomprint.tracking import hmm, motion, nowhere
+from roomprint.tracking.pooling import Pooling
+from roomprint.tracking.state import KEPT, LONG_GAP, TrackState, stacked
+from roomprint.tracking.transitions import Ends, Ground, transition_matrix
 from roomprint.tracking.viterbi import room_scores, viterbi
 
 STEPS, SECONDS = 5, 40.0
@@ -46,19 +45,25 @@ def every_path(matrix, score):
     return paths, chance / chance.sum()
 
 
-def followed(places, moves, smoothing, scores, seconds, live, seen=0):
-    """Of a device whose readings never change, and have not in `seen` scans before."""
-    steps, states = len(seconds), States.of([TrackState()], 5 + KEPT)
-    states.numbers[0, MEMORY + 2 + SEEN] = seen
-    walks = Walks(np.array([0, steps]), np.ones(steps, bool), seconds, np.zeros((steps, WIDTH)))
-    return Scores(*follow(places, moves, smoothing, states, walks, scores, live))
+def afresh(seconds, haste=1.0, exponent=1.0):
+    """The state, the start and the pace of one walk."""
+    ones = np.ones(len(seconds))
+    pace = motion.Pace(ones > 0, np.append(np.inf, seconds[1:]), haste * ones, exponent * ones)
+    return stacked([TrackState()]), np.array([0, len(seconds)]), pace
+
+
+def followed(places, moves, scores, live, *pace):
+    """The belief in each place at each step."""
+    states, start, pace = afresh(*pace)
+    filtered = hmm.forward(places, moves, states, start, pace, scores)
+    belief = filtered.belief if live else hmm.backward(places, moves, start, pace, filtered)
+    assert (filtered.place[:, : len(places)] == np.arange(len(places))).all() and len(places) < KEPT
+    return softmax(belief[:, : len(places)] + np.log(places.prior), axis=1)
 
 
 def room_beliefs(moves, scores, live, gaps=SECONDS):
-    seconds = np.full(len(scores.rest), gaps)
-    seconds[0] = np.inf
-    beliefs = followed(PLACES, moves, motion.Smoothing(least_dwell=120.0, most_dwell=120.0), scores, seconds, live)
-    return softmax(room_scores(PLACES, beliefs), axis=1)
+    pooling = Pooling.of(PLACES)
+    return followed(pooling.places, moves, pooling.scores(scores), live, np.full(len(scores.rest), gaps))
 
 
 def test_equal_doors_are_the_papers():
@@ -72,7 +77,7 @@ def test_equal_doors_are_the_papers():
 def test_viterbi_finds_the_likeliest_path(build, seed):
     chain, scores = build(SURVEY, PLACES, DOORS).rooms, random_scores(seed)
     paths, chance = every_path(transitions(chain), scores.score)
-    assert viterbi(chain, room_scores(PLACES, scores), SECONDS).tolist() == paths[chance.argmax()].tolist()
+    assert viterbi(chain, room_scores(PLACES, *scores[:3]), SECONDS).tolist() == paths[chance.argmax()].tolist()
 
 
 @chains
@@ -88,8 +93,8 @@ def test_the_filter_and_the_replay_give_the_marginals(build, seed):
 
 def test_a_long_gap_starts_afresh():
     moves, scores = motion.learn(SURVEY, PLACES, DOORS), random_scores(0)
-    alone = softmax(room_scores(PLACES, scores), axis=1)
-    np.testing.assert_allclose(room_beliefs(moves, scores, False, motion.LONG_GAP + 1), alone, atol=1e-8)
+    alone = softmax(room_scores(PLACES, *scores[:3]), axis=1)
+    np.testing.assert_allclose(room_beliefs(moves, scores, False, LONG_GAP + 1), alone, atol=1e-8)
 
 
 def test_a_long_walk_stays_finite():
@@ -123,10 +128,10 @@ def walked(labels):
     return places, motion.learn(survey, places, DOORS)
 
 
-def matrix_of(places, moves, seconds, mobility):
+def matrix_of(places, moves, seconds, haste):
     everywhere = np.arange(len(places), dtype=np.int32)
-    scratch, matrix = Scratch.of(places, len(places)), np.empty((len(places), len(places)))
-    transition_matrix(Site.of(places), moves, everywhere, everywhere, seconds, mobility, scratch, matrix)
+    scratch, matrix = Ends.of(places, len(places)), np.empty((len(places), len(places)))
+    transition_matrix(Ground.of(places), moves, everywhere, everywhere, seconds, haste, scratch, matrix)
     return matrix
 
 
@@ -134,47 +139,46 @@ every_labelling = pytest.mark.parametrize("labels", ["rooms", "positions", "both
 
 
 @every_labelling
-@pytest.mark.parametrize(("seconds", "mobility"), [(0.0, 1.0), (1.0, 20.0), (5.0, 0.05), (500.0, 1.0)])
-def test_every_row_of_the_transitions_sums_to_1(labels, seconds, mobility):
-    assert matrix_of(*walked(labels), seconds, mobility).sum(axis=1) == pytest.approx(1)
+@pytest.mark.parametrize(("seconds", "haste"), [(0.0, 1.0), (1.0, 20.0), (5.0, 0.05), (500.0, 1.0)])
+def test_every_row_of_the_transitions_sums_to_1(labels, seconds, haste):
+    assert matrix_of(*walked(labels), seconds, haste).sum(axis=1) == pytest.approx(1)
 
 
 @every_labelling
 @seeds
-def test_with_settling_the_passes_are_sums_over_every_path_of_places(labels, seed):
+def test_the_passes_are_sums_over_every_path_of_places(labels, seed):
     (places, moves), scores = walked(labels), random_scores(seed)
-    smoothing, seconds = motion.Smoothing(exponent=0.7, discount=0.5), np.array([0.0, 2.0, 30.0, 1.0, 4.0])
-    live, replay = (followed(places, moves, smoothing, scores, seconds, mode, seen=100) for mode in (True, False))
+    seconds, (haste, exponent) = np.array([0.0, 2.0, 30.0, 1.0, 4.0]), np.random.default_rng(seed).random((2, STEPS))
+    live, replay = (followed(places, moves, scores, mode, seconds, haste, exponent) for mode in (True, False))
     paths = np.array(list(product(range(5), repeat=STEPS)))
-    chance, calm, belief = places.prior[paths[:, 0]], 0.0, None
-
-    def marginal(beliefs, step):
-        return softmax(0.7 * beliefs.score[step, :5] + np.log(places.prior))
-
+    chance = places.prior[paths[:, 0]]
     for step in range(STEPS):
         if step:
-            mobility = motion.USUAL_DWELL / min(smoothing.least_dwell + calm, smoothing.most_dwell)
-            chance *= matrix_of(places, moves, seconds[step], mobility)[paths[:, step - 1], paths[:, step]]
-            predictive = belief @ np.exp(scores.score[step] - scores.score[step].max())
-            calm = (calm + seconds[step]) * predictive / (predictive + np.exp(-smoothing.surprise))
-        chance *= np.exp(
-            0.7 * (1 - 0.5 * calm**2 / (calm**2 + smoothing.settling**2)) * scores.score[step, paths[:, step]]
-        )
-        belief = np.bincount(paths[:, step], chance) / chance.sum()
-        np.testing.assert_allclose(marginal(live, step), belief, atol=1e-8)
+            chance *= matrix_of(places, moves, seconds[step], haste[step])[paths[:, step - 1], paths[:, step]]
+        chance *= np.exp(exponent[step] * scores.score[step, paths[:, step]])
+        np.testing.assert_allclose(live[step], np.bincount(paths[:, step], chance) / chance.sum(), atol=1e-8)
     for step in range(STEPS):
-        np.testing.assert_allclose(
-            marginal(replay, step), np.bincount(paths[:, step], chance) / chance.sum(), atol=1e-8
-        )
+        np.testing.assert_allclose(replay[step], np.bincount(paths[:, step], chance) / chance.sum(), atol=1e-8)
 
 
-@pytest.mark.parametrize("method", ["knn", "kjbd"])
-def test_a_cached_scan_does_not_turn_off_the_learning_of_doorways(method):
-    rooms = np.array(list("aaabbb" * 12), object)
-    levels = np.where(rooms == "a", -40, -70) + np.random.default_rng(0).normal(size=len(rooms))
-    walk = Scans.from_dicts([{"x": level} for level in levels], room=rooms, time=2.0 * np.arange(len(rooms)))
-    cached = walk.take(np.append(0, np.arange(len(walk))))
-    assert roomprint.fit(cached, method=method).locator.motion.familiar.any()
+@seeds
+def test_the_odds_of_being_in_no_room_are_sums_over_every_path(seed):
+    ratio = np.random.default_rng(seed).normal(0, 2, STEPS)
+    states, start, pace = afresh(np.full(STEPS, SECONDS))
+    odds = nowhere.smoothed(start, pace, ratio, nowhere.log_odds(states, start, pace, ratio))
+    change = (1 - np.exp(-2 * SECONDS / motion.USUAL_DWELL)) / 2
+    paths = np.array(list(product((0, 1), repeat=STEPS)))
+    chance = np.exp(paths @ ratio) * np.where(np.diff(paths), change, 1 - change).prod(axis=1)
+    assert odds == pytest.approx(np.log(chance @ paths / (chance @ (1 - paths))))
+
+
+@pytest.mark.parametrize("seconds", [1.0, 2.0])
+def test_how_long_a_still_devices_error_repeats_is_learned(seconds):
+    random, correlation = np.random.default_rng(0), np.exp(-1 / seconds)
+    error = lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], random.normal(0, 3, (3000, 4)), axis=0)
+    stay = Scans.from_dicts([dict(zip("abcd", row - 70, strict=True)) for row in error], room="a", time=range(3000))
+    learned = motion.learn(stay, Places.of(stay, np.zeros(3000, int)), []).repeating
+    assert np.sqrt(seconds * motion.REPEATING) < learned < seconds
 
 
 def test_rooms_are_joined_across_a_corridor_that_nobody_surveyed():

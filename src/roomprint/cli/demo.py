@@ -49,7 +49,7 @@ def demo(
     with precompiling():
         from roomprint import formats, reports
         from roomprint.core.files import replacing
-        from roomprint.reports import summary
+        from roomprint.reports import tables
         from roomprint.reports.picture import walk_picture
         from roomprint.simulation import PHONES, Building
 
@@ -71,11 +71,11 @@ def demo(
     how = ("each scan alone", "tracked live", "replayed afterwards")
     shown = ("accuracy", "mean", "p90")
     rows = [
-        [what, *(summary.shown(name, run.figures[name].value) for name in shown)]
+        [what, *(tables.shown(name, run.figures[name].value) for name in shown)]
         for what, run in zip(how, result.runs, strict=True)
     ]
     header = ["", "right room", "mean error", "9 in 10 within"]
-    print(f"\n{summary.aligned(summary.Table(f'The walk, {len(walk)} scans', header, rows))}\n")
+    print(f"\n{tables.aligned(tables.Table(f'The walk, {len(walk)} scans', header, rows))}\n")
     with replacing(output) as scratch:
         scratch.write_bytes(walk_picture(building, walk, result.runs[-1], kind))
     print(f"The plan with the true and the tracked walk is in {output}.")

@@ -1,6 +1,6 @@
 """The one way in which kernels are compiled."""
 
-import re
+import ast
 from collections.abc import Callable
 from functools import cache
 from hashlib import blake2b
@@ -67,10 +67,21 @@ def is_cached(module: ModuleType) -> bool:
 
 @cache
 def _digest(file: Path) -> str:
-    """Of a module's source, and that of each module of its package that it imports from, and so on."""
+    """Of a module's source, and that of each module of its package that it imports, and so on."""
     source = file.read_bytes()
-    for package, name in re.findall(r"(?m)^from (\w+)\.([\w.]+) import", source.decode()):
-        for root in [folder for folder in file.parents if folder.name == package][:1]:
-            if (imported := root / f"{name.replace('.', '/')}.py").exists():
-                source += _digest(imported).encode()
+    for parts in _imported(source):
+        for root in [folder for folder in file.parents if folder.name == parts[0]][:1]:
+            if (module := root.joinpath(*parts[1:]).with_suffix(".py")).is_file():
+                source += _digest(module).encode()
     return blake2b(source, digest_size=6).hexdigest()
+
+
+def _imported(source: bytes) -> list[list[str]]:
+    """The parts of each dotted name that the source's own imports may mean as a module."""
+    names = []
+    for statement in ast.parse(source).body:
+        if isinstance(statement, ast.Import):
+            names += [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom) and statement.module:
+            names += [statement.module, *(f"{statement.module}.{alias.name}" for alias in statement.names)]
+    return [name.split(".") for name in names]

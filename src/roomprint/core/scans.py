@@ -108,8 +108,8 @@ class Ranges(NamedTuple):
         used, emitter = np.unique(emitter[measured], return_inverse=True)
         spelled: Texts = np.array([emitter_id(emitters[e]) for e in used.tolist()], np.object_)
         names, number = np.unique(spelled, return_inverse=True)
-        readings = Readings.of(count, scan[measured], number[emitter].astype(np.int32), distance[measured])
-        return cls(tuple(names), readings)
+        readings = Readings.of(count, scan[measured], number[emitter].astype(np.int32), -distance[measured])
+        return cls(tuple(names), readings._replace(value=-readings.value))  # of two, the shorter: echoes only add
 
     @classmethod
     def concat(cls, parts: Sequence["Scans"]) -> "Ranges | None":
@@ -190,7 +190,7 @@ class Scans:
         ranges = columns.pop("ranges", None)
         if columns.get("id") is None:
             columns["id"] = list(map(str, range(count)))
-        filled = {
+        filled: dict[str, Any] = {
             name: _column(name, values, count)
             for name, values in (dict.fromkeys(COLUMNS) | _PROVENANCE | columns).items()
         }

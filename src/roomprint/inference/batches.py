@@ -14,13 +14,13 @@ from roomprint.core.scans import Scans
 from roomprint.inference.decision import Decisions
 from roomprint.inference.locator import Locator, Mode
 from roomprint.places import Queries
-from roomprint.tracking.state import TrackState
+from roomprint.tracking.state import States, TrackState, stacked, unstacked
 from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
 
 SMALLEST_BATCH, BATCH = 32, 512  # queries scored in one call
 STRETCH = 8192  # steps of a walk that are replayed together
 
-States = dict[tuple[str, str], TrackState]  # by device and session
+Tracks = dict[tuple[str, str], TrackState]  # by device and session
 
 
 def locate_each(locator: Locator, queries: Queries) -> Decisions:
@@ -42,15 +42,15 @@ def _threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cpu_count(), "locator")
 
 
-def follow_each(locator: Locator, scans: Scans, queries: Queries, states: States, mode: Mode) -> Decisions:
-    """Decide every walk in the table, going on from `states` and updating them. `queries` are the scans, encoded."""
+def follow_each(locator: Locator, scans: Scans, queries: Queries, tracks: Tracks, mode: Mode) -> Decisions:
+    """Decide every walk in the table, going on from `tracks` and updating them. `queries` are the scans, encoded."""
     from joblib import Parallel, delayed, effective_n_jobs  # only tracking and fitting pay for the import
 
     if not len(scans):
         return locator.locate(queries)
     order, start = scans.walks()
     keys = [(scans.device[row], scans.session[row]) for row in order[start[:-1]]]
-    before, queries = [states.get(key, TrackState()) for key in keys], queries.take(order)
+    before, queries = [tracks.get(key, TrackState()) for key in keys], queries.take(order)
     time = scans.time[order]
     for state, (a, b) in zip(before, pairwise(start), strict=True):
         time[a:b] = _filled(time[a:b], state.time)
@@ -58,30 +58,28 @@ def follow_each(locator: Locator, scans: Scans, queries: Queries, states: States
     # A job takes the walks that begin within its share of the steps.
     share = min(STRETCH, len(scans) / effective_n_jobs(-1))
     cuts = [*first_rows((start[:-1] // share).astype(int)).tolist(), len(keys)]
-    batches = [
-        (before[v:w], start[v : w + 1] - start[v], steps.take(slice(*start[[v, w]])), queries.between(*start[[v, w]]))
-        for v, w in pairwise(cuts)
-    ]
+    states, batches = stacked(before), []
+    for v, w in pairwise(cuts):
+        rows = np.arange(start[v], start[w])
+        batches.append((states[v:w], start[v : w + 1] - start[v], steps.take(rows), queries.take(rows)))
     jobs = Parallel(-1 if len(batches) > 1 else 1, prefer="threads", return_as="generator")(
         delayed(_follow)(locator, *batch, mode) for batch in batches
     )
     results = [done for _, done in zip(progress(batches, "Tracking"), jobs, strict=True)]
-    states.update(zip(keys, (state for _, after in results for state in after), strict=True))
+    tracks.update(zip(keys, unstacked(np.concatenate([after for _, after in results])), strict=True))
     return Decisions.concat([decisions for decisions, _ in results]).take(np.argsort(order))
 
 
 def _follow(
-    locator: Locator, states: list[TrackState], start: Ints, steps: Steps, queries: Queries, mode: Mode
-) -> tuple[Decisions, list[TrackState]]:
+    locator: Locator, states: States, start: Ints, steps: Steps, queries: Queries, mode: Mode
+) -> tuple[Decisions, States]:
     """Only the last walk can be longer than a stretch. It is cut into equal ones."""
     cuts = np.linspace(start[-2], start[-1], math.ceil((start[-1] - start[-2]) / STRETCH) + 1, dtype=int)
-    first = np.append(start[:-1], cuts[1])
-    decisions, states = locator.follow(states, first, steps.take(slice(cuts[1])), queries.between(0, cuts[1]), mode)
-    parts = [decisions]
+    states, first = states.copy(), np.append(start[:-1], cuts[1])
+    parts = [locator.follow(states, first, steps.take(np.arange(cuts[1])), queries.between(0, cuts[1]), mode)]
     for a, b in pairwise(cuts[1:]):
-        more = np.array([0, b - a]), steps.take(slice(a, b)), queries.between(a, b)
-        decisions, states[-1:] = locator.follow(states[-1:], *more, mode)
-        parts.append(decisions)
+        stretch = np.array([0, b - a]), steps.take(np.arange(a, b)), queries.between(a, b)
+        parts.append(locator.follow(states[-1:], *stretch, mode))
     return Decisions.concat(parts), states
 
 

@@ -50,6 +50,7 @@ class Confidence(NamedTuple):
     radius_scale: float = 1.5
     radius_floor: float = 2.0  # metres
     least_radius: float = 0.0  # metres
+    margin: float = 0.0  # in log-likelihood, by which "none of the rooms" must win
 
     def probability(self, belief: Floats, rooms: int) -> Floats:
         return np.asarray(_probability(self, belief, rooms))
@@ -94,13 +95,8 @@ def decide(
     position = np.empty(count, np.int32), np.empty(count), np.empty(count), np.empty(count)
     decisions = rooms, beliefs, *position, np.empty(count, bool)
     settings = int(estimator.k), estimator.weighted, float(temperature)
-    _decide(
-        _site(places, scores.place.shape[1]),
-        scores[:3],
-        _UNDECODED if decoded is None else decoded,
-        settings,
-        decisions,
-    )
+    site, work = _prepared(places, scores.place.shape[1])
+    _decide(site, work, *scores[:3], _UNDECODED if decoded is None else decoded, *settings, decisions)
     return Decisions._make(decisions)
 
 
@@ -108,12 +104,16 @@ def calibrate(
     decisions: Decisions,
     places: Places,
     confidence: Confidence,
-    fit: Floats,
+    scores: Scores,
     threshold: float,
     ceiling: Floats = _NO_CEILING,
 ) -> None:
-    """Turn beliefs into probabilities, of which the first stays under its `ceiling`, and spreads into radii."""
-    _calibrate((*decisions,), places.on_the_map, _numbers(confidence), fit, float(threshold), ceiling)
+    """Turn beliefs into probabilities, of which the first stays under its `ceiling`, and spreads into radii.
+
+    A query is known if its goodness of fit is above the threshold, and its room is likelier than none of the rooms.
+    """
+    numbers = _numbers(confidence)
+    _calibrate((*decisions,), places.on_the_map, numbers, scores.fit, scores.nowhere, float(threshold), ceiling)
 
 
 @lru_cache
@@ -135,20 +135,34 @@ def _radius(confidence: Confidence, spread: Any) -> Any:
 
 
 @kernel
-def _calibrate(decisions: Any, on_the_map: Bools, numbers: Any, fit: Floats, threshold: float, ceiling: Floats) -> None:
-    (rooms, chances, storey, _, _, radius, known), confidence = decisions, Confidence(*numbers)
-    for q in range(len(rooms)):
+def _calibrate(
+    decision_fields: Any,
+    on_the_map: Bools,
+    confidence_fields: Any,
+    fit: Floats,
+    nowhere: Floats,
+    threshold: float,
+    ceiling: Floats,
+) -> None:
+    decisions, confidence = Decisions(*decision_fields), Confidence(*confidence_fields)
+    chances = decisions.probabilities
+    for q in range(len(fit)):
+        odds = np.exp(nowhere[q] - confidence.margin) if len(nowhere) else 0.0
+        somewhere = 1 / (1 + chances[q, 0] * odds)
         for slot in range(ROOMS_KEPT):
             chances[q, slot] = _probability(confidence, chances[q, slot], len(on_the_map))
         if len(ceiling):
             chances[q, 0] = np.minimum(chances[q, 0], np.maximum(ceiling[q], chances[q, 1]))
-        if rooms[q, 0] >= 0 and not on_the_map[rooms[q, 0]]:
-            storey[q] = -1
-        radius[q], known[q] = _radius(confidence, radius[q]), fit[q] > threshold
+        for slot in range(ROOMS_KEPT):
+            chances[q, slot] *= somewhere
+        if decisions.rooms[q, 0] >= 0 and not on_the_map[decisions.rooms[q, 0]]:
+            decisions.storey[q] = -1
+        decisions.radius[q] = _radius(confidence, decisions.radius[q])
+        decisions.known[q] = fit[q] > threshold and odds <= 1
 
 
 @per_thread
-def _site(places: Places, candidates: int) -> tuple[Any, ...]:
+def _prepared(places: Places, candidates: int) -> tuple[Any, ...]:
     size = max(candidates, len(places.faint)) + 1
     columns = (np.empty(size, dtype) for dtype in (np.uint32, float, bool, np.int32, float))
     site = places.room, places.storey, places.x, places.y, places.prior, places.room_prior, places.faint
@@ -156,10 +170,21 @@ def _site(places: Places, candidates: int) -> tuple[Any, ...]:
 
 
 @kernel
-def _decide(prepared: Any, scores: Any, decoded: Ints, settings: Any, decisions: Any) -> None:
-    site, work = prepared[0], _Work(*prepared[1])
-    (candidates, all_scores, rest), (k, weighted, temperature) = scores, settings
-    (room, _, _, _, prior, room_prior, faint), (rooms, beliefs, storey, x, y, spread, known) = site, decisions
+def _decide(
+    site: Any,
+    work_fields: Any,
+    candidates: Ints,
+    all_scores: Floats,
+    rest: Floats,
+    decoded: Ints,
+    k: int,
+    weighted: bool,
+    temperature: float,
+    decisions: Any,
+) -> None:
+    room, _, _, _, prior, room_prior, faint = site
+    rooms, beliefs, storey, x, y, spread, known = decisions
+    work = _Work(*work_fields)
     place, score, counted = work.place, work.score, work.counted
     for q in range(len(rest)):
         heard, chosen, best, roomed = filled(candidates, q), decoded[q] if len(decoded) else -1, -np.inf, False

@@ -1,20 +1,24 @@
-"""The pipeline from queries to decisions: a method, tracking, the decision and its confidence."""
+"""The pipeline from queries to decisions: a method, other evidence, tracking, the decision and its confidence."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from roomprint.arrays import Ints
+from roomprint.arrays import Ints, joined
+from roomprint.evidence import Evidence, weigh
 from roomprint.inference.decision import Confidence, Decisions, calibrate, decide
 from roomprint.methods import Method
-from roomprint.places import Queries, Scores
-from roomprint.tracking.kalman import VX, VY, X, Y, kalman_filter
+from roomprint.places import Estimator, Places, Queries, Scores
+from roomprint.tracking import gain, walk
+from roomprint.tracking.hearing import hearing
+from roomprint.tracking.kalman import Measured, kalman_filter
 from roomprint.tracking.motion import Motion, Smoothing
-from roomprint.tracking.state import States, TrackState
-from roomprint.tracking.walk import Beliefs, Steps, advance, decode
+from roomprint.tracking.pooling import Pooling
+from roomprint.tracking.state import KEPT, States
+from roomprint.tracking.walk import Followed, Steps
 
 Mode = Literal["live", "marginal", "viterbi"]
 
@@ -33,48 +37,101 @@ class Locator:
     live: Tracking = Tracking()
     replay: Tracking = Tracking()
 
+    @property
+    def evidence(self) -> tuple[Evidence, ...]:
+        """Besides the signal levels."""
+        return ()
+
+    @cached_property
+    def pooling(self) -> Pooling:
+        return Pooling.of(self.method.places)
+
     def locate(self, queries: Queries) -> Decisions:
         scores = self.score(queries)
         decisions = self.decide(scores, self.alone.temperature)
-        calibrate(decisions, self.method.places, self.alone, scores.fit, self.known_threshold)
+        calibrate(decisions, self.method.places, self.alone, scores, self.known_threshold)
         return decisions
 
-    def follow(
-        self, before: Sequence[TrackState], start: Ints, steps: Steps, queries: Queries, mode: Mode
-    ) -> tuple[Decisions, list[TrackState]]:
-        """Decide each step. Walk `w` goes on from `before[w]` with the steps `start[w]:start[w + 1]`, at least one."""
+    def follow(self, states: States, start: Ints, steps: Steps, queries: Queries, mode: Mode) -> Decisions:
+        """Decide each step. Walk `w` has the steps `start[w]:start[w + 1]`, at least one, and updates `states[w]`."""
         tracking = self.live if mode == "live" else self.replay
-        beliefs, decisions, states = self.track(before, start, steps, self.score(queries), mode, tracking)
-        places, fit = self.method.places, beliefs.scores.fit
-        calibrate(decisions, places, tracking.confidence, fit, self.known_threshold, beliefs.ceiling)
-        return decisions, states.each()
+        if len(steps.time) == len(states):
+            followed = self._follow_block(states, start, steps, queries, tracking.smoothing)
+        else:
+            followed = self._follow_blocks(states, start, steps, queries, tracking.smoothing)
+        beliefs, decisions = self.conclude(states, start, followed, mode, tracking)
+        places = self.pooling.places
+        calibrate(decisions, places, tracking.confidence, beliefs, self.known_threshold, followed.answers.ceiling)
+        return decisions
 
     def score(self, queries: Queries) -> Scores:
-        """The method's scores, except that a query with no surveyed emitter is evidence of nothing."""
+        """The method's scores, with the other evidence. A query with no surveyed emitter has none of the method's."""
         scores = self.method.score(queries)
         first = queries.readings.start[queries.start]
         if len(set(first.tolist())) < len(first):
             blind = first[1:] == first[:-1]
             place = np.where(blind[:, None], np.int32(-1), scores.place)
-            return scores._replace(place=place, fit=np.where(blind, -np.inf, scores.fit))
+            scores = scores._replace(place=place, fit=np.where(blind, -np.inf, scores.fit))
+        for evidence in self.evidence:
+            scores = weigh(evidence, self.method.places, queries, scores)
         return scores
 
-    def decide(self, scores: Scores, temperature: float = 1.0, decoded: Ints | None = None) -> Decisions:
-        return decide(self.method.places, self.method.estimator, scores, temperature, decoded)
+    def decide(self, scores: Scores, temperature: float = 1.0) -> Decisions:
+        return decide(self.method.places, self.method.estimator, scores, temperature)
 
-    def track(
-        self, before: Sequence[TrackState], start: Ints, steps: Steps, scores: Scores, mode: Mode, tracking: Tracking
-    ) -> tuple[Beliefs, Decisions, States]:
-        """The beliefs and the uncalibrated decisions of walks that are scored already."""
-        places, motion, smoothing, live = self.method.places, self.motion, tracking.smoothing, mode == "live"
-        (beliefs, states), path = advance(places, motion, smoothing, before, start, steps, scores, live), None
+    def advance(self, states: States, start: Ints, steps: Steps, scores: Scores, smoothing: Smoothing) -> Followed:
+        """Filter walks that are scored already."""
+        pooled = self.pooling.scores(scores)
+        return walk.follow(self.pooling.places, self.motion, smoothing, states, start, steps, pooled)
+
+    def conclude(
+        self, states: States, start: Ints, followed: Followed, mode: Mode, tracking: Tracking
+    ) -> tuple[Scores, Decisions]:
+        """The beliefs and the uncalibrated decisions of walks that are filtered already."""
+        places, motion, smoothing = self.pooling.places, self.motion, tracking.smoothing
+        if mode == "live":
+            beliefs = walk.filtered_beliefs(followed, smoothing)
+        else:
+            beliefs = walk.smoothed_beliefs(places, motion, smoothing, start, followed)
+        path = None
         if mode == "viterbi" and places.rooms:
-            walks = ((steps.time[a:b], beliefs.fresh[a:b], scores.take(slice(a, b))) for a, b in pairwise(start))
-            path = np.concatenate([decode(places, motion, smoothing.exponent, *walk) for walk in walks])
-        decisions = self.decide(beliefs.scores, tracking.confidence.temperature, path)
+            path = np.concatenate([walk.decode(places, motion, followed, slice(*ends)) for ends in pairwise(start)])
+        decisions = self.decide_tracked(beliefs, tracking.confidence.temperature, path)
         if motion.area:
-            _, _, storey, x, y, spread, _ = decisions
-            seen = steps.time, beliefs.fresh, storey, x, y, smoothing.noise * self.alone.variance(spread)
-            moving = kalman_filter(states.numbers, start, *seen, motion.speed, live)
-            x[:], y[:] = moving[:, X] + smoothing.lead * moving[:, VX], moving[:, Y] + smoothing.lead * moving[:, VY]
-        return beliefs, decisions, states
+            variance = smoothing.noise * self.alone.variance(decisions.radius)
+            seen = Measured(followed.time, followed.pace.fresh, decisions.storey, decisions.x, decisions.y, variance)
+            moving = kalman_filter(states, start, seen, motion.speed, mode == "live")
+            decisions.x[:] = moving["x"] + smoothing.lead * moving["vx"]
+            decisions.y[:] = moving["y"] + smoothing.lead * moving["vy"]
+        return beliefs, decisions
+
+    def decide_tracked(self, beliefs: Scores, temperature: float = 1.0, decoded: Ints | None = None) -> Decisions:
+        return decide(self.pooling.places, self._tracked_estimator, beliefs, temperature, decoded)
+
+    @cached_property
+    def _tracked_estimator(self) -> Estimator:
+        """A method's k counts its own places. Once parts are pooled into rooms, all count by their belief."""
+        places: Places = self.method.places
+        return self.method.estimator if places.positioned.all() else Estimator(KEPT)
+
+    def _follow_blocks(
+        self, states: States, start: Ints, steps: Steps, queries: Queries, smoothing: Smoothing
+    ) -> Followed:
+        parts, taken = [], []
+        for walks, begins, rows in gain.rounds(states, start):
+            going = states[walks]
+            parts.append(self._follow_block(going, begins, steps.take(rows), queries.take(rows), smoothing))
+            states[walks] = going
+            taken.append(rows)
+        return joined(parts, np.argsort(np.concatenate(taken)))
+
+    def _follow_block(
+        self, states: States, start: Ints, steps: Steps, queries: Queries, smoothing: Smoothing
+    ) -> Followed:
+        """Each device's gain is taken out of its scans before they are scored, and its missed packets are excused."""
+        readings = queries.readings
+        first = readings.start[start]
+        level = readings.value - states["gain"].astype(np.float32).repeat(first[1:] - first[:-1])
+        heard = np.minimum(hearing(states, start, readings) / self.motion.hearing, 1.0)
+        scores = self.score(queries._replace(readings=readings._replace(value=level), hearing=heard))
+        return self.advance(states, start, steps, scores, smoothing)

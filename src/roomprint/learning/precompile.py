@@ -13,9 +13,11 @@ from roomprint.core.scans import Scans
 from roomprint.inference.decision import Confidence, calibrate, decide
 from roomprint.methods.auto import Auto, fusion
 from roomprint.places import Estimator, Places, Queries, Scores
-from roomprint.tracking import kalman, motion
-from roomprint.tracking.state import TrackState
-from roomprint.tracking.walk import Steps, advance
+from roomprint.tracking import kalman, motion, walk
+from roomprint.tracking.hearing import hearing
+from roomprint.tracking.pooling import Pooling
+from roomprint.tracking.state import TrackState, stacked
+from roomprint.tracking.walk import Steps
 
 
 def _score(survey: Scans) -> None:
@@ -26,11 +28,17 @@ def _track(survey: Scans) -> None:
     """With scores that are made up, and of the types that a method gives."""
     places, zeros, start = Places.of(survey, np.arange(2)), np.zeros(2), np.array([0, 2])
     scores = Scores(np.zeros((2, 1), np.int32), np.zeros((2, 1)), zeros, zeros)
+    scores = scores._replace(nowhere=zeros, gain=zeros)
     steps, moves = Steps.of(zeros, survey.readings, np.zeros(2, bool)), motion.learn(survey, places, ())
-    beliefs, states = advance(places, moves, motion.Smoothing(), [TrackState()], start, steps, scores, True)
-    _, _, storey, x, y, spread, _ = decisions = decide(places, Estimator(1), beliefs.scores)
-    calibrate(decisions, places, Confidence(), zeros, 0.0)
-    kalman.kalman_filter(states.numbers, start, steps.time, beliefs.fresh, storey, x, y, spread, 1.0, True)
+    Pooling.of(Places.of(survey.with_columns(room="a", x=None), np.arange(2))).scores(scores)
+    states, smoothing = stacked([TrackState()]), motion.Smoothing()
+    hearing(states, start, survey.readings)
+    followed = walk.follow(places, moves, smoothing, states, start, steps, scores)
+    beliefs = walk.smoothed_beliefs(places, moves, smoothing, start, followed)
+    decisions = decide(places, Estimator(1), beliefs)
+    calibrate(decisions, places, Confidence(), beliefs, 0.0)
+    seen = kalman.Measured(zeros, followed.pace.fresh, decisions.storey, decisions.x, decisions.y, decisions.radius)
+    kalman.kalman_filter(states, start, seen, 1.0, True)
 
 
 PARTS = {"score": (_score, fusion), "track": (_track, kalman)}  # each with the module whose kernel it compiles last

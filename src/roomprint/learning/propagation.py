@@ -20,12 +20,14 @@ from roomprint.core.layout import Layout
 from roomprint.core.names import identity
 from roomprint.core.scans import MODELLED, TAUGHT, Readings, Scans
 from roomprint.learning.space import Spots, doors_between, emitter_spots, needed, points, reachable
+from roomprint.validation.fingerprints import fingerprints
 
 # Power in dBm at 1 m, the exponent, floor loss and wall loss in dB, and clutter in dB a metre.
 USUAL = np.array([-55.0, 2.2, 12.0, 3.0, 0.1])
 DEVIATIONS = np.array([15.0, 0.1, 5.0, 0.7, 0.02])  # of those, between sites
 OFFSET_DB, SHADOWING_DB = 4.0, 6.0  # deviations, between emitters and between spots
 HEIGHT, STOREY, ROOM = 1.2, 3.5, 4.0  # metres: from an emitter to a device beneath it, of a floor, and across a room
+NEXT_DOOR = 10.0  # dB below an emitter's level in its own room
 ELSEWHERE = 100.0  # metres to another building
 CORRELATION_LENGTH = 2.0  # metres, of the shadowing
 PRIOR_VISITS = 2.0  # what the model is worth at a spot, against the scans around it
@@ -60,17 +62,69 @@ def modelled_scans(layout: Layout, known: Scans) -> Scans:
     level += near @ (sums - heard * level) / (near @ heard + PRIOR_VISITS)
     chance = (near @ heard + PRIOR_VISITS * chance) / ((near @ visits)[:, None] + PRIOR_VISITS)
 
-    spot, emitter = np.nonzero(chance > LEAST_CHANCE)
-    readings = Readings.of(
-        len(level), spot, emitter.astype(np.int32), level[spot, emitter].clip(max=-1).astype(np.float32)
-    )
     rows, spots = needed(spots, known.take(known.origin == TAUGHT))
+    level, chance = level[rows], chance[rows]
+    rows, level = _by_each_emitter(spots, sources, placed, level)
+    spots, chance = spots.take(rows), chance[rows]
+    rows, level, chance = _beside_taught(spots, sources, placed, level, chance, known.take(known.origin == TAUGHT))
+    spots = spots.take(rows)
+    spot, emitter = np.nonzero(chance > LEAST_CHANCE)
+    readings = Readings.of(len(rows), spot, emitter.astype(np.int32), level[spot, emitter].clip(max=-1).astype("f4"))
     labels: dict[str, Any] = spots._asdict()
     if len(known) and not known.has("floor") and not np.nan_to_num(spots.floor).any():
         labels["floor"] = None
     scans = Scans.from_dicts([{}] * len(rows), weight=WEIGHT, origin=MODELLED, **labels)
-    scans = replace(scans, emitters=known.emitters, kinds=known.kinds, readings=readings.take(rows))
+    scans = replace(scans, emitters=known.emitters, kinds=known.kinds, readings=readings)
     return scans.take(scans.readings.heard > 0)
+
+
+def _by_each_emitter(spots: Spots, sources: Spots, placed: Ints, level: Floats) -> tuple[Ints, Floats]:
+    """A room with several emitters gets a spot by each, from which the others sound like those next door.
+
+    So more receivers do not make a room likelier. Gives the row that each spot comes from, and its levels.
+    """
+    rows, more = list(range(len(level))), []
+    for row in np.flatnonzero(np.isnan(spots.x)).tolist():
+        inside = sources.room == spots.room[row]
+        own = placed[inside]
+        if len(own) > 1 and not inside.all():
+            parts = np.tile(level[row], (len(own), 1))
+            parts[:, own] = np.where(np.eye(len(own)), level[row, own], level[row, placed[~inside]].max())
+            level[row] = parts[0]
+            rows += [row] * (len(own) - 1)
+            more.append(parts[1:])
+    return np.array(rows, np.int64), np.vstack([level, *more])
+
+
+def _beside_taught(
+    spots: Spots, sources: Spots, placed: Ints, level: Floats, chance: Floats, taught: Scans
+) -> tuple[Ints, Floats, Floats]:
+    """An untaught room sounds much like the taught one that hears its emitter best, with their own emitters swapped.
+
+    It gets a spot of that kind. Otherwise the one real map nearby would win over the rough one even in that room.
+    For the same reason, the part of a taught room that no lesson showed is not by another room's emitter.
+    """
+    names, room = np.unique(taught.room, return_inverse=True)
+    whole = np.isnan(spots.x)
+    if not (whole.any() and any(names)):
+        return np.arange(len(level)), level, chance
+    heard = fingerprints(taught.readings, room).dense(level.shape[1], -np.inf)
+    heard[names == ""] = -np.inf
+    loudest = level[whole][:, placed].max(axis=0)
+    for row in np.flatnonzero(whole & np.isin(spots.room, names)):
+        foreign = sources.room != spots.room[row]
+        level[row, placed[foreign]] = np.minimum(level[row, placed], loudest - NEXT_DOOR)[foreign]
+    rows, copies = list(range(len(level))), []
+    for source, emitter in enumerate(placed):
+        own, beside = np.flatnonzero(whole & (spots.room == sources.room[source])), heard[:, emitter].argmax()
+        if len(own) and sources.room[source] not in names and np.isfinite(heard[beside, emitter]):
+            copy = heard[beside].copy()
+            theirs = placed[sources.room == names[beside]]
+            copy[theirs] = np.minimum(copy[theirs], copy[emitter])
+            copy[emitter] = max(copy[emitter], loudest[source])
+            rows.append(own[0])
+            copies.append(copy)
+    return np.array(rows), np.vstack([level, *copies]), np.vstack([chance, *map(np.isfinite, copies)])
 
 
 def _reciprocate(spots: Spots, sources: Spots, placed: Ints, visits: Floats, *tables: Floats) -> None:

@@ -1,265 +1,232 @@
 """The forward filter and the backward pass of a hidden Markov model over places (Rabiner 1989), with pruning.
 
-    forward:   alpha_t(j) ∝ p(scan_t | j)^exponent · Σᵢ alpha_t-1(i) · T(i, j)
-    backward:  beta_t(i) = Σⱼ T(i, j) · p(scan_t+1 | j)^exponent · beta_t+1(j),    and replay believes alpha_t · beta_t
+    predict:   prior_t(j) = Σᵢ alpha_t-1(i) · T(i, j)
+    update:    alpha_t(j) ∝ prior_t(j) · p(scan_t | j)^exponent_t
+    backward:  beta_t(i) = Σⱼ T(i, j) · p(scan_t+1 | j)^exponent_t+1 · beta_t+1(j);    replay believes alpha_t · beta_t
 
-A device settles as it lies still. Its calm is the seconds of that since a scan last surprised the filter, and it is
-settled by s = calm² / (calm² + settling²). It then leaves its room at a lower rate, the exponent falls by the factor
-1 - discount · s, and each scan concedes hysteresis · s to the likeliest room. The agreement is the moving average of
-single scans' belief in that room.
-
-A belief is held as the logarithm of its ratio to the prior: on a few places, its support, and in a last column for all
-other places. Both passes answer in the method's own units, so that one decision serves scans and walks.
+A belief is held as the logarithm of its ratio to the places' prior: for the KEPT heaviest places, and in a last
+column for all others.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from roomprint.arrays import Bools, Floats, Ints
+from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import kernel, subroutine
 from roomprint.core.rows import filled, greater, lesser, rank
 from roomprint.core.scratch import per_thread
 from roomprint.places import Places, Scores
-from roomprint.tracking.motion import JUMP, LONG_GAP, USUAL_DWELL, Chain, Motion, Smoothing
-from roomprint.tracking.state import BELIEF, ELSEWHERE, MEMORY, States
-from roomprint.tracking.stillness import drift
-from roomprint.tracking.transitions import Scratch, Site, transition_matrix
-
-KEPT = 32  # places carried from one step to the next
-AGREEMENT_RATE = 0.08  # the weight of a new scan in the agreement of a settled device
-CALM, AGREEMENT = range(2)  # in the memory of a state, which goes on with that of `stillness`
+from roomprint.tracking.motion import JUMP, Chain, Motion, Pace
+from roomprint.tracking.state import KEPT, LONG_GAP, State, States
+from roomprint.tracking.transitions import Ends, Ground, transition_matrix
 
 
-class Walks(NamedTuple):
-    """Walk `w` has the steps `start[w]:start[w + 1]`."""
+class Filtered(NamedTuple):
+    """A row for each step."""
 
-    start: Ints
-    fresh: Bools  # any other step keeps the belief as it was
-    seconds: Floats  # since the fresh step before
-    sketches: Floats  # see `stillness`
+    place: Ints  # the KEPT heaviest, padded with -1
+    belief: Floats  # in those, and in all others
+    evidence: Floats  # what the scan added to that belief
 
 
 class _Work(NamedTuple):
-    """Scratch for one step."""
+    """Scratch for one step. Its targets are the scan's candidates, and the places that the belief held."""
 
-    held: Ints  # the places that pruning kept
-    weight: Floats  # their probabilities
-    ratio: Floats  # for each place of a support
-    by_room: Floats  # all 0 between steps
-    forward: Floats  # T, from the places held to a support
-    backward: Floats  # T, from a support to the places held
+    target: Ints
+    score: Floats  # of each target, and last of all other places
+    belief: Floats  # likewise
+    mass: Floats  # of each target, or of each place held
+    matrix: Floats  # T
 
 
-def follow(
-    places: Places, motion: Motion, smoothing: Smoothing, states: States, walks: Walks, scores: Scores, live: bool
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """Judge each scan with those before it in its walk and, unless `live`, those after it; and update the states.
-
-    Gives each step's support, its belief there and elsewhere, and its `_ceiling`.
-    """
-    steps, width = len(scores.rest), states.support.shape[1]
-    support = np.empty((steps + 1, width), np.int32)  # the last row is for the state that a walk begins with
-    passes = support, np.empty((steps, width + 1)), np.empty((steps + 1, width + 1)), np.empty(steps)
-    answers = np.empty((steps, width)), np.empty(steps), np.empty(steps)
+def forward(places: Places, motion: Motion, states: States, start: Ints, pace: Pace, scores: Scores) -> Filtered:
+    """Walk `w` has the steps `start[w]:start[w + 1]`. It goes on from `states[w]`, and updates that."""
+    steps = len(pace.fresh)
+    place = np.empty((steps, KEPT), np.int32)
+    filtered = Filtered(place, np.empty((steps, KEPT + 1)), np.empty((steps, KEPT + 1)))
+    ground, ends, work = _prepared(places, scores.place.shape[1] + KEPT)
     # Plain tuples cross into compiled code several times faster than named ones.
-    model = *_site(places, width), (*motion.rooms,), (*motion.parts,), motion[2:], (*smoothing,)
-    _follow(model, *states, (*walks,), scores[:3], live, passes, answers)
-    return support[:-1], *answers
+    chain, walking = (*motion.rooms,), motion[1:]
+    _forward(ground, chain, walking, ends, work, states, start, (*pace,), *scores[:3], (*filtered,))
+    return filtered
+
+
+def backward(places: Places, motion: Motion, start: Ints, pace: Pace, filtered: Filtered) -> Floats:
+    """The beliefs in the places of `filtered`, given all the scans of each walk."""
+    belief = filtered.belief.copy()
+    ground, ends, work = _prepared(places, KEPT)
+    chain, walking = (*motion.rooms,), motion[1:]
+    _backward(ground, chain, walking, ends, work, start, (*pace,), filtered.place, filtered.evidence.copy(), belief)
+    return belief
 
 
 @per_thread
-def _site(places: Places, width: int) -> tuple[Any, ...]:
-    columns = np.empty(KEPT, np.int32), np.empty(KEPT), np.empty(width)
-    work = *columns, np.zeros(len(places.rooms) + 1), np.empty((KEPT, width)), np.empty((width, KEPT))
-    return tuple(Site.of(places)), tuple(Scratch.of(places, width)), work
-
-
-@subroutine
-def _ceiling(p: Smoothing, memory: Floats) -> float:
-    """The most probability that a track may state. A settled device repeats one error, however many scans it sends.
-
-    So it is only as sure as its single scans agree: a² / (a² + (1 - a)²), where a is their mean belief in its room.
-    """
-    calm, agreement = memory[CALM] ** 2, memory[AGREEMENT]
-    doubt = (1 - agreement) ** 2
-    return float(1 - calm / (calm + p.settling**2) * doubt / (agreement**2 + doubt))
+def _prepared(places: Places, targets: int) -> tuple[tuple[Any, ...], ...]:
+    columns = np.empty(targets, np.int32), np.empty(targets + 1), np.empty(targets + 1), np.empty(targets)
+    return tuple(Ground.of(places)), tuple(Ends.of(places, targets)), (*columns, np.empty((KEPT, targets)))
 
 
 @kernel
-def _follow(
-    model: Any, states: Floats, supports: Ints, walks: Any, scores: Any, live: bool, passes: Any, answers: Any
+def _forward(
+    ground_fields: Any,
+    chain_fields: Any,
+    walking: Any,
+    ends_fields: Any,
+    work_fields: Any,
+    states: States,
+    start: Ints,
+    pace_fields: Any,
+    candidates: Ints,
+    scores: Floats,
+    rest: Floats,
+    filtered_fields: Any,
 ) -> None:
-    site, ends, work, p = Site(*model[0]), Scratch(*model[1]), _Work(*model[2]), Smoothing(*model[6])
-    motion, (start, fresh, seconds, sketches) = Motion(Chain(*model[3]), Chain(*model[4]), *model[5]), walks
-    (support, evidence, belief, mobility), (posterior, elsewhere, ceilings), width = passes, answers, supports.shape[1]
+    ground, motion = Ground(*ground_fields), Motion(Chain(*chain_fields), *walking)
+    ends, work = Ends(*ends_fields), _Work(*work_fields)
+    pace, filtered = Pace(*pace_fields), Filtered(*filtered_fields)
     for w in range(len(states)):
-        memory, last = states[w, MEMORY:BELIEF], len(posterior)
-        for c in range(width):
-            support[last, c], belief[last, c] = supports[w, c], states[w, BELIEF + c]
-        belief[last, width] = states[w, ELSEWHERE]
-        held = _prune(site.prior, support, last, belief[last], work)
-        room = _likeliest_room(site, work, held)
+        state = states[w]
         for t in range(start[w], start[w + 1]):
-            if fresh[t]:
-                if seconds[t] > LONG_GAP:
-                    held, room = 0, -1
-                    for i in range(len(memory)):
-                        memory[i] = 0.0
-                size, predictive = _gather(scores, t, work, held, support[t], evidence[t])
-                mobility[t] = USUAL_DWELL / lesser(p.least_dwell + memory[CALM], p.most_dwell)
-                targets, settled = support[t, :size], _settle(p, memory, seconds[t], sketches[t], predictive)
+            for c in range(KEPT + 1):
+                filtered.evidence[t, c] = 0.0
+            if pace.fresh[t]:
+                held = state.place[: 0 if pace.seconds[t] > LONG_GAP else _count(state.place)]
+                size = _gather(candidates[t], scores[t], rest[t], held, work)
+                targets = work.target[:size]
+                transition_matrix(ground, motion, held, targets, pace.seconds[t], pace.haste[t], ends, work.matrix)
+                _predict(ground.prior, held, state.belief, targets, work)
+                _update(ground.prior, targets, pace.exponent[t], work, state, filtered.evidence[t])
+            for c in range(KEPT):
+                filtered.place[t, c] = state.place[c]
+            for c in range(KEPT + 1):
+                filtered.belief[t, c] = state.belief[c]
 
-                transition_matrix(site, motion, work.held[:held], targets, seconds[t], mobility[t], ends, work.forward)
-                _predict(site, work, held, targets, belief[t])
-                conceded = p.hysteresis * settled * lesser(memory[AGREEMENT] / p.least_agreement, 1.0) ** 2
-                for c in range(size if room >= 0 else 0):
-                    belief[t, c] += conceded * (site.room[targets[c]] == room)
-                exponent = p.exponent * (1 - p.discount * settled)
-                for c in range(width + 1):
-                    belief[t, c] += evidence[t, c] * exponent
-                held = _prune(site.prior, support, t, belief[t], work)
 
-                room, left = _likeliest_room(site, work, held), room
-                alone = _belief_in(site, room, targets, evidence[t], p.exponent) if room >= 0 else 1.0
-                rate = 1.0 if room != left else greater(AGREEMENT_RATE, (1 - settled) / 2)
-                memory[AGREEMENT] += (alone - memory[AGREEMENT]) * rate
-                for c in range(width + 1):
-                    evidence[t, c] *= exponent
-            else:
-                for c in range(width + 1):
-                    belief[t, c], evidence[t, c] = belief[last, c], 0.0
-                for c in range(width):
-                    support[t, c] = support[last, c]
-            ceilings[t], last = _ceiling(p, memory), t
-        for c in range(width):
-            supports[w, c], states[w, BELIEF + c] = support[last, c], belief[last, c]
-        states[w, ELSEWHERE] = belief[last, width]
-
-        for t in range(start[w] if live else start[w + 1] - 1, start[w], -1):
-            message = evidence[t]
-            if fresh[t]:
-                held = 0 if seconds[t] > LONG_GAP else _prune(site.prior, support, t, message, work)
-                origins = support[t - 1, : filled(support, t - 1)]
-                transition_matrix(site, motion, origins, work.held[:held], seconds[t], mobility[t], ends, work.backward)
-                _retrodict(site, work, held, origins, message)
-            for c in range(width + 1):
-                belief[t - 1, c] += message[c]
-                evidence[t - 1, c] += message[c]
-
-    for t in range(len(posterior)):
-        elsewhere[t] = belief[t, width] / p.exponent
-        for c in range(width):
-            posterior[t, c] = belief[t, c] / p.exponent
+@kernel
+def _backward(
+    ground_fields: Any,
+    chain_fields: Any,
+    walking: Any,
+    ends_fields: Any,
+    work_fields: Any,
+    start: Ints,
+    pace_fields: Any,
+    place: Ints,
+    evidence: Floats,
+    belief: Floats,
+) -> None:
+    """Each step's evidence is joined by beta, and passed back."""
+    ground, motion = Ground(*ground_fields), Motion(Chain(*chain_fields), *walking)
+    ends, work, pace = Ends(*ends_fields), _Work(*work_fields), Pace(*pace_fields)
+    for w in range(len(start) - 1):
+        for t in range(start[w + 1] - 1, start[w], -1):
+            beta = evidence[t]
+            if pace.fresh[t]:
+                if pace.seconds[t] > LONG_GAP:
+                    continue
+                origins, targets = place[t - 1, : filled(place, t - 1)], place[t, : filled(place, t)]
+                transition_matrix(ground, motion, origins, targets, pace.seconds[t], pace.haste[t], ends, work.matrix)
+                _retrodict(ground.prior, origins, targets, work, beta)
+            for c in range(KEPT + 1):
+                belief[t - 1, c] += beta[c]
+                evidence[t - 1, c] += beta[c]
 
 
 @subroutine
-def _settle(p: Smoothing, memory: Floats, seconds: float, sketch: Floats, predictive: float) -> Any:
-    """Take a scan into the calm, and give how settled the device is now."""
-    memory[CALM] += lesser(seconds, LONG_GAP) / (1 + drift(memory[2:], sketch) ** 4)
-    memory[CALM] *= predictive / (predictive + np.exp(-p.surprise))
-    return memory[CALM] ** 2 / (memory[CALM] ** 2 + p.settling**2)
+def _count(places: Ints) -> int:
+    size = 0
+    while size < len(places) and places[size] >= 0:
+        size += 1
+    return size
 
 
 @subroutine
-def _likeliest_room(site: Site, work: _Work, held: int) -> int:
-    mass, room, most = work.by_room, -1, 0.0
-    for h in range(held):
-        its = site.room[work.held[h]]
-        mass[its + 1] += work.weight[h]
-        if mass[its + 1] > most:
-            room, most = its, mass[its + 1]
-    for h in range(held):
-        mass[site.room[work.held[h]] + 1] = 0.0
-    return room
-
-
-@subroutine
-def _belief_in(site: Site, room: int, support: Ints, score: Floats, exponent: float) -> float:
-    """By one scan alone."""
-    best, inside, total = -np.inf, 0.0, 1e-300
-    for c in range(len(support)):
-        best = greater(best, score[c])
-    for c, place in enumerate(support):
-        mass = site.prior[place] * np.exp(exponent * (score[c] - best))
-        inside, total = inside + mass * (site.room[place] == room), total + mass
-    return inside / total
-
-
-@subroutine
-def _gather(scores: Any, t: int, work: _Work, held: int, support: Ints, evidence: Floats) -> tuple[int, float]:
-    """Write a step's support (its candidates and the places held), and the scores there and elsewhere as `evidence`.
-
-    Gives its size, and the scan's likelihood under the belief held, against that under its best place.
-    """
-    candidates, score, rest = scores
-    size, best, predictive, evidence[-1] = filled(candidates, t), rest[t], 0.0, rest[t]
-    for c in range(len(support)):
-        support[c], evidence[c] = (candidates[t, c], score[t, c]) if c < size else (-1, rest[t])
-        best = greater(best, evidence[c])
-    for h in range(held):
+def _gather(candidates: Ints, scores: Floats, rest: float, held: Ints, work: _Work) -> int:
+    """Write the targets and their scores, and count them."""
+    size = _count(candidates)
+    for c in range(size):
+        work.target[c], work.score[c] = candidates[c], scores[c]
+    for place in held:
         c = 0
-        while c < size and support[c] != work.held[h]:
+        while c < size and work.target[c] != place:
             c += 1
         if c == size:
-            support[size] = work.held[h]
+            work.target[size], work.score[size] = place, rest
             size += 1
-        predictive += work.weight[h] * np.exp(evidence[c] - best)
-    return size, predictive
+    work.score[-1] = rest
+    return size
 
 
 @subroutine
-def _predict(site: Site, work: _Work, held: int, targets: Ints, belief: Floats) -> None:
-    """The prediction Σᵢ alpha(i) · T(i, j). Weight that pruning left to no place moves by the prior."""
-    spare = 1.0
-    for h in range(held):
-        spare -= work.weight[h]
-    for c in range(len(targets)):
+def _masses(prior: Floats, places: Ints, belief: Floats, mass: Floats) -> float:
+    """Write the probability of each of these places, and give that of all others."""
+    top, outside = belief[-1], 1.0
+    for c, place in enumerate(places):
+        top = greater(top, belief[c])
+        outside -= prior[place]
+    others = outside * np.exp(belief[-1] - top) if outside > 1e-9 else 0.0
+    total = others + 1e-300
+    for c, place in enumerate(places):
+        mass[c] = prior[place] * np.exp(belief[c] - top)
+        total += mass[c]
+    for c in range(len(places)):
+        mass[c] /= total
+    return others / total
+
+
+@subroutine
+def _predict(prior: Floats, held: Ints, before: Floats, targets: Ints, work: _Work) -> None:
+    """Write the belief before the scan. What lay on no place that was held moves by the prior."""
+    others = _masses(prior, held, before, work.mass)
+    for c, target in enumerate(targets):
         arriving = 0.0
-        for h in range(held):
-            arriving += work.weight[h] * work.forward[h, c]
-        work.ratio[c] = arriving / site.prior[targets[c]] + greater(spare, 0.0)
-    _store(site.prior, targets, work.ratio, belief)
+        for h in range(len(held)):
+            arriving += work.mass[h] * work.matrix[h, c]
+        work.belief[c] = arriving / prior[target] + others
+    _take_logarithms(prior, targets, work.belief)
 
 
 @subroutine
-def _retrodict(site: Site, work: _Work, held: int, origins: Ints, message: Floats) -> None:
-    """The backward message Σⱼ T(i, j) · weight(j) / π(j)."""
-    spare = 1.0
-    for h in range(held):
-        spare, work.weight[h] = spare - work.weight[h], work.weight[h] / site.prior[work.held[h]]
-    for c in range(len(origins)):
-        leaving = greater(spare, 0.0)
-        for h in range(held):
-            leaving += work.backward[c, h] * work.weight[h]
-        work.ratio[c] = leaving
-    _store(site.prior, origins, work.ratio, message)
+def _retrodict(prior: Floats, origins: Ints, targets: Ints, work: _Work, beta: Floats) -> None:
+    """Turn the evidence for the targets into that for the origins."""
+    others = _masses(prior, targets, beta, work.mass)
+    for c, target in enumerate(targets):
+        work.mass[c] /= prior[target]
+    for o in range(len(origins)):
+        beta[o] = others
+        for c in range(len(targets)):
+            beta[o] += work.matrix[o, c] * work.mass[c]
+    _take_logarithms(prior, origins, beta)
 
 
 @subroutine
-def _store(prior: Floats, support: Ints, ratio: Floats, belief: Floats) -> None:
-    """Write ratios to the prior as a belief. All other places share what is left, but gain nothing on their prior."""
+def _take_logarithms(prior: Floats, places: Ints, ratio: Floats) -> None:
+    """Turn ratios to the prior into a belief. All other places share what is left, but gain nothing on their prior."""
     outside, left = 1.0, 1.0
-    for c in range(len(support)):
-        outside, left = outside - prior[support[c]], left - prior[support[c]] * ratio[c]
-    elsewhere = np.log(lesser(greater(left / greater(outside, 1e-9), JUMP), 1.0))
-    for c in range(len(belief)):
-        belief[c] = np.log(ratio[c]) if c < len(support) else elsewhere
+    for c, place in enumerate(places):
+        outside -= prior[place]
+        left -= prior[place] * ratio[c]
+    others = np.log(lesser(greater(left / greater(outside, 1e-9), JUMP), 1.0))
+    for c in range(len(ratio)):
+        ratio[c] = np.log(ratio[c]) if c < len(places) else others
 
 
 @subroutine
-def _prune(prior: Floats, support: Ints, t: int, belief: Floats, work: _Work) -> int:
-    """Hold a belief's KEPT heaviest places, and count them. What their probabilities lack of 1 lies on all places."""
-    mass, top, outside, held = work.ratio[: filled(support, t)], belief[-1], 1.0, 0
-    for c in range(len(mass)):
-        top, outside = greater(top, belief[c]), outside - prior[support[t, c]]
-    total = outside * np.exp(belief[-1] - top) if outside > 1e-9 else 1e-300
-    for c in range(len(mass)):
-        mass[c] = prior[support[t, c]] * np.exp(belief[c] - top)
-    for c in range(len(mass)):
-        if held < KEPT and rank(mass, c) < KEPT:
-            work.held[held], work.weight[held] = support[t, c], mass[c]
-            total, held = total + mass[c], held + 1
-    for h in range(held):
-        work.weight[h] /= total
-    return held
+def _update(prior: Floats, targets: Ints, exponent: float, work: _Work, state: State, evidence: Floats) -> None:
+    """Take the scan into the belief, and keep its heaviest places in the state."""
+    size, weight = len(targets), work.mass[: len(targets)]
+    work.belief[-1] += exponent * work.score[-1]
+    for c in range(size):
+        work.belief[c] += exponent * work.score[c]
+        weight[c] = work.belief[c] + np.log(prior[targets[c]])
+    kept = 0
+    for c in range(size):
+        if size <= KEPT or rank(weight, c) < KEPT:
+            state.place[kept], state.belief[kept] = targets[c], work.belief[c]
+            evidence[kept] = exponent * work.score[c]
+            kept += 1
+    for c in range(kept, KEPT + 1):
+        state.belief[c], evidence[c] = work.belief[-1], exponent * work.score[-1]
+    for c in range(kept, KEPT):
+        state.place[c] = -1

@@ -6,18 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roomprint.arrays import Floats, Ints, factorize, offsets
+from roomprint.arrays import Bools, Floats, Ints, factorize, offsets
 from roomprint.core.geometry import spacing
-from roomprint.core.scans import Scans
+from roomprint.core.scans import Readings, Scans
 from roomprint.places import Places
+from roomprint.tracking import stillness
+from roomprint.tracking.hearing import hearing
+from roomprint.tracking.state import TrackState, stacked
 
-LONG_GAP = 600.0  # seconds after which a track starts afresh
 WALKING_GAP = 30.0  # survey scans further apart than this are no step of a walk
 JUMP = 1e-4  # chance in every step of turning up anywhere
 USUAL_DWELL = 120.0  # seconds
 USUAL_SPEED, SPEEDS = 1.0, (0.3, 1.5)  # metres a second
 FEWEST_MOVES = 20  # for a survey to count as walked, and not just stood in
-FAMILIAR = 5.0  # steps seen from a place, for its own links to count as much as its room's doors
+# Priors, with how many steps of a survey each is worth
+WALKING, WALKING_STEPS = 0.25, 5  # the mobility of a device that is on its way
+REPEATING, REPEATING_STEPS = 0.7, 500  # seconds
+HEARING, HEARING_STEPS = 0.9, 20
+STILL = 0.1  # of a walker's mobility
+FAR = 5  # scans, over which an error has had time to change
+MOST_STEPS = 1000  # that count as evidence
 
 Doors = Sequence[tuple[str, str]]
 
@@ -46,26 +54,29 @@ class Chain(NamedTuple):
 
 class Motion(NamedTuple):
     rooms: Chain
-    parts: Chain  # between places without positions, which tells where the doorways are
-    familiar: Floats  # for each place, the weight of `parts` against `rooms`
     area: float  # square metres surveyed, or 0 to track by rooms alone
     slack: float  # metres that a position may shift in no time, since places are spaced apart
     speed: float  # metres a second
+    walking: float = WALKING  # the mobility that `stillness` finds in a walker
+    repeating: float = REPEATING  # seconds for which a still device's error repeats
+    hearing: float = HEARING  # of the survey's devices; see `hearing`
 
 
 class Smoothing(NamedTuple):
-    """How scans are weighed against the motion. Tuned on held-out walks, for live tracking and replay apart."""
+    """How scans are weighed against the motion. Chosen on held-out walks, for live tracking and replay apart."""
 
-    exponent: float = 1.0  # of one scan's likelihood, since scans in a row are not independent
-    surprise: float = 7.0  # in log-likelihood: a scan that fits the belief this much worse than its best ends a calm
-    least_dwell: float = 6.0  # seconds that a device is expected to stay as a calm begins, so that a walker is followed
-    most_dwell: float = 2400.0  # ... and at most, after a long calm, so that a device by a wall stays in its room
-    settling: float = 22.0  # seconds of calm, after which a device is half settled
-    discount: float = 0.0  # of the exponent once it has settled, since it then repeats the same error
-    hysteresis: float = 0.0  # in log-likelihood: as the drift of a CUSUM test, it keeps noise from adding up to a move
-    least_agreement: float = 0.3  # below which the hysteresis fades, so that no device stays in a room that it has left
+    exponent: float = 1.0  # of the likelihood of a moving device's scan
     noise: float = 0.5  # the variance of one scan's position, against what its radius says
     lead: float = 0.0  # seconds by which a scan trails the walker, since radios report what they heard a while ago
+
+
+class Pace(NamedTuple):
+    """How each step of some walks is to be taken."""
+
+    fresh: Bools  # any other step keeps the belief as it was
+    seconds: Floats  # since the fresh step before
+    haste: Floats  # multiplies the rates at which rooms are left
+    exponent: Floats  # of the scan's likelihood, since scans in a row repeat their error
 
 
 class _Steps(NamedTuple):
@@ -98,11 +109,11 @@ def equal_doors(survey: Scans, places: Places, doors: Doors) -> Motion:
     leaving = np.where(linked > 0, linked / (linked + 1), 1.0)
     rooms = Chain.of(source, target, np.ones(len(source)), 1.0 * (linked == 0), leaving, False)
     area, slack = (0.0, 0.0) if places.rooms else _extent(places)
-    return Motion(rooms, *_parts(walked[:0], np.zeros(0), 0), area, slack, USUAL_SPEED)
+    return Motion(rooms, area, slack, USUAL_SPEED)
 
 
 def learn(survey: Scans, places: Places, doors: Doors) -> Motion:
-    """Doors from the layout and the survey's walks; dwell times, doorways and speed from those walks."""
+    """Doors from the layout and the survey's walks; dwell times and speed from those walks."""
     steps, count = _Steps.of(survey), len(places.rooms)
     walked, seconds = steps.between(places.numbers(survey)[0])
     source, target, crossings = _links(_numbered(doors, places), walked)
@@ -112,22 +123,52 @@ def learn(survey: Scans, places: Places, doors: Doors) -> Motion:
     leaving = (crossed + 2) / (stayed + 2 * USUAL_DWELL)
     rooms = Chain.of(source, target, crossings + 1, np.full(count, 0.5), leaving, True)
 
-    detailed = crossings.sum() >= FEWEST_MOVES and not places.positioned.any()
-    parts = _parts(*steps.between(places.of_scan), len(places)) if detailed else _parts(walked[:0], seconds[:0], 0)
-
     metres = np.hypot(*(axis[steps.after] - axis[steps.before] for axis in (survey.x, survey.y)))
     moves = (metres > 0) & (steps.seconds > 0)
     walking = moves.sum() >= max(FEWEST_MOVES, len(moves) / 2)  # the hops between stays tell nothing of the pace
     speed = np.median(metres[moves] / steps.seconds[moves]) if walking else USUAL_SPEED
-    return Motion(rooms, *parts, *_extent(places), float(np.clip(speed, *SPEEDS)))
+    motion = Motion(rooms, *_extent(places), float(np.clip(speed, *SPEEDS)))
+    moved = (metres > 0) | (survey.room[steps.before] != survey.room[steps.after])
+    return _with_signals(motion, survey, steps, moved) if len(moved) else motion
 
 
-def _parts(walked: Ints, seconds: Floats, count: int) -> tuple[Chain, Floats]:
-    source, target, crossings = _links(walked[:0], walked)
-    seen, stayed = (np.bincount(walked.ravel(), np.repeat(of, 2), count) / 2 for of in (np.ones(len(seconds)), seconds))
-    leaves = np.bincount(source, crossings, count) / (seen + 0.5)
-    leaving = -np.log1p(-leaves) * seen / np.maximum(stayed, 0.1)
-    return Chain.of(source, target, crossings, np.zeros(count), leaving, True), seen / (seen + FAMILIAR)
+def _with_signals(motion: Motion, survey: Scans, steps: _Steps, moved: Bools) -> Motion:
+    """What the signals of the survey's walks show. `moved` says which of its steps led somewhere else."""
+    order, start = survey.walks()
+    readings, row = survey.readings.take(order), np.argsort(order)
+    seconds = np.full(len(survey), np.inf)
+    seconds[row[steps.after]] = steps.seconds
+    states = stacked([TrackState()] * (len(start) - 1))
+    mobility = stillness.mobility(states, start, readings, survey.time[order], np.ones(len(order), bool), seconds)
+    after = row[steps.after]
+    walking = np.exp(_shrunk(np.log(mobility[after[moved]]), np.log(WALKING), WALKING_STEPS))
+    heard = _shrunk(hearing(states, start, readings)[after], HEARING, HEARING_STEPS)
+    repeating = _repeating(readings, after[mobility[after] < STILL * walking], seconds)
+    return motion._replace(walking=float(walking), repeating=repeating, hearing=heard)
+
+
+def _repeating(readings: Readings, still: Ints, seconds: Floats) -> float:
+    """The τ of an error whose correlation is c = exp(-Δ / τ) over Δ seconds.
+
+    Readings one scan apart then differ by 1 - c of the mean square by which those FAR scans apart do.
+    """
+    still = still[still >= FAR]
+    near, far = (_mean_square(readings.take(still), readings.take(still - lag)) for lag in (1, FAR))
+    if not near < far:
+        near, far = 0.99, 1.0
+    measured = -seconds[still].clip(min=0.1) / np.log(1 - near / far)
+    return float(np.exp(_shrunk(np.log(measured[:MOST_STEPS]), np.log(REPEATING), REPEATING_STEPS)))
+
+
+def _mean_square(first: Readings, second: Readings) -> float:
+    """Of the difference between the readings that two scans share."""
+    ours, theirs = (side.scan.astype(np.int64) << 32 | side.emitter for side in (first, second))
+    _, here, there = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+    return float(np.square(first.value[here] - second.value[there]).sum() / max(len(here), 1))
+
+
+def _shrunk(values: Floats, prior: float, worth: int) -> float:
+    return float((values.sum() + worth * prior) / (len(values) + worth))
 
 
 def _numbered(doors: Doors, places: Places) -> Ints:

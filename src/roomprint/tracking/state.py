@@ -1,70 +1,129 @@
 """What a track remembers between steps."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from roomprint.arrays import Floats, Ints
-from roomprint.tracking import kalman, stillness
+LONG_GAP = 600.0  # seconds after which a track starts afresh
+KEPT = 32  # places that a belief holds
+KNOWN_DB = 6.5  # the deviation of a level, which a move would exceed
+AGES, FOLLOWED = 6, 16  # see `stillness`
 
-# A state's numbers begin with those of the Kalman filter. Then come:
-(
-    TIME,  # of the latest scan
-    HEARD_TIME,  # ... that heard anything
-    FRESH_TIME,  # ... and was no repeat
-    SIGNATURE,  # of that fresh scan
-    FIT,  # its goodness of fit
-    ELSEWHERE,  # the belief after it in any place outside the support
-    MEMORY,  # and on: see `hmm`
-) = range(len(kalman.AT_REST), len(kalman.AT_REST) + 7)
-BELIEF = MEMORY + 2 + len(stillness.UNSEEN)  # and on: in each place of the support
+STATE = np.dtype(
+    [
+        ("model", np.uint64),  # a digest of the model that it belongs to
+        ("steps", np.int64),
+        ("time", np.float64),  # of the latest scan
+        ("heard_time", np.float64),  # of the latest that heard anything
+        ("fresh_time", np.float64),  # of the latest that was also no repeat
+        ("signature", np.uint64),  # of that scan
+        ("fit", np.float64),  # its goodness of fit
+        # The belief; see `hmm`.
+        ("place", np.int32, KEPT),  # padded with -1
+        ("belief", np.float64, KEPT + 1),
+        ("nowhere", np.float64),  # the log odds of being in none of the rooms; see `nowhere`
+        # The answer; see `answer`.
+        ("room", np.int64),  # or -1
+        ("favoured", np.int64),  # the room before that
+        ("agreement", np.float64),  # the mean log odds that single scans give that room
+        # The device's gain in dB; see `gain`.
+        ("gain", np.float64),
+        ("next_gain", np.float64),
+        ("gain_evidence", np.float64),
+        # How many of its packets are missed; see `hearing`.
+        ("loudest", np.int64),
+        ("missing", np.float64),
+        ("missing_evidence", np.float64),
+        # How long it has lain still; see `stillness`.
+        ("age", np.float32, AGES),
+        ("emitter", np.int32, FOLLOWED),  # padded with -1
+        ("last_level", np.float32, FOLLOWED),
+        ("loudness", np.float32, FOLLOWED),
+        ("mean", np.float32, (AGES, FOLLOWED)),
+        ("variance", np.float32, (AGES, FOLLOWED)),
+        ("noise", np.float64),
+        ("noise_evidence", np.float64),
+        ("scans", np.int64),  # fresh ones, since the track began afresh
+        ("moved_time", np.float64),
+        # Its position and velocity, and their covariance along either axis; see `kalman`.
+        ("position_time", np.float64),
+        ("storey", np.int64),
+        ("x", np.float64),
+        ("y", np.float64),
+        ("vx", np.float64),
+        ("vy", np.float64),
+        ("position_variance", np.float64),
+        ("covariance", np.float64),
+        ("velocity_variance", np.float64),
+    ]
+)
 
-_AFRESH = np.concatenate((kalman.AT_REST, (-np.inf, -np.inf, -np.inf, -1, -np.inf, 0, 0, 0), stillness.UNSEEN))
-_VERSION = b"\3"  # of a stored state, as its one odd byte
+States = NDArray[np.void]  # a STATE for each of several walks, which kernels bring up to date
+State = Any  # one of them, as a kernel sees it
+
+
+def _afresh() -> bytes:
+    state = np.zeros(1, STATE)
+    for name in ("time", "heard_time", "fresh_time", "fit", "moved_time", "position_time"):
+        state[name] = -np.inf
+    for name in ("place", "room", "favoured", "loudest", "emitter", "storey"):
+        state[name] = -1
+    state["signature"] = 1  # which no scan is likely to have; one without readings has 0
+    return state.tobytes()
+
+
+_AFRESH = _afresh()
 
 
 class TrackState:
-    """All that a track remembers: a kilobyte or two, valid for the model that made it. It never changes."""
+    """All that a track remembers, in under two kilobytes. It never changes.
 
-    __slots__ = ("numbers", "support")
+    It belongs to the model that made it. With any other, the track starts afresh.
+    """
 
-    def __init__(self, numbers: Floats = _AFRESH, support: Ints | None = None) -> None:
-        self.numbers, self.support = numbers, np.empty(0, np.int32) if support is None else support
+    __slots__ = ("_data",)
+
+    def __init__(self, data: bytes = _AFRESH) -> None:
+        self._data = data
 
     @property
     def time(self) -> float:
         """Of the latest scan."""
-        return float(self.numbers[TIME])
+        return float(self._field("time"))
+
+    @property
+    def moved(self) -> float | None:
+        """When the signals last showed the device being carried, if they ever did."""
+        time = float(self._field("moved_time"))
+        return time if np.isfinite(time) else None
+
+    def resting_levels(self) -> dict[int, float]:
+        """The last reading of each emitter whose level is still known, since the device has not moved."""
+        emitter, level = self._field("emitter"), self._field("last_level")
+        known = (self._field("age") @ self._field("variance") < KNOWN_DB**2) & (emitter >= 0)
+        return dict(zip(emitter[known].tolist(), level[known].tolist(), strict=True))
+
+    def belongs_to(self, model: int) -> bool:
+        return bool(self._field("model") == model)
 
     def to_bytes(self) -> bytes:
-        return self.numbers.tobytes() + self.support.tobytes() + _VERSION
+        return self._data
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """The state of another version starts afresh."""
-        width, odd = divmod(len(data) - 8 * BELIEF, 12)
-        if width < 0 or odd != 1 or not data.endswith(_VERSION):
-            return cls()
-        return cls(
-            np.frombuffer(data, float, BELIEF + width), np.frombuffer(data, np.int32, width, 8 * (BELIEF + width))
-        )
+        return cls(bytes(data)) if len(data) == STATE.itemsize else cls()
+
+    def _field(self, name: str) -> Any:
+        return np.frombuffer(self._data, STATE)[name][0]
 
 
-class States(NamedTuple):
-    """A row for each of several walks, which kernels bring up to date."""
+def stacked(states: Sequence[TrackState]) -> States:
+    return np.frombuffer(bytearray().join([state.to_bytes() for state in states]), STATE)
 
-    numbers: Floats
-    support: Ints  # padded with -1
 
-    @classmethod
-    def of(cls, states: Sequence[TrackState], width: int) -> Self:
-        width = max(width, *[len(state.support) for state in states])
-        numbers, support = np.zeros((len(states), BELIEF + width)), np.empty((len(states), width), np.int32)
-        support.fill(-1)
-        for row, state in enumerate(states):
-            numbers[row, : len(state.numbers)], support[row, : len(state.support)] = state.numbers, state.support
-        return cls(numbers, support)
-
-    def each(self) -> list[TrackState]:
-        return [TrackState(self.numbers[row], self.support[row]) for row in range(len(self.numbers))]
+def unstacked(states: States) -> list[TrackState]:
+    data, size = states.tobytes(), STATE.itemsize
+    return [TrackState(data[first : first + size]) for first in range(0, len(data), size)]

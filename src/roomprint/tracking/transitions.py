@@ -1,10 +1,9 @@
-"""The transition models of the hidden Markov model over places, and their mixture.
+"""The transitions of the hidden Markov model over places.
 
-    T(i, j) = JUMP · π(j) + (1 - JUMP) · [ (1 - f) · ((1 - λ) · Stay(i, j) + λ · Doors(i, j)) + f · Doorways(i, j) ]
+    T(i, j) = JUMP · π(j) + (1 - JUMP) · [ (1 - λ) · Stay(i, j) + λ · Doors(i, j) ]
 
-π is the prior. λ = 1 - exp(-rate · seconds · mobility) is the chance of leaving the room, and f is how familiar the
-survey's walks made place i. Stay is `_walk` from a position, and otherwise `_wander`. Each model is a distribution
-over j, so every row of T sums to 1.
+π is the prior, and λ = 1 - exp(-rate · seconds · haste) is the chance of leaving the room. Stay is `_walk` from a
+position, and otherwise `_wander`. Each is a distribution over j, so every row of T sums to 1.
 """
 
 from typing import NamedTuple
@@ -14,7 +13,7 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import subroutine
-from roomprint.core.rows import greater, lesser, span
+from roomprint.core.rows import greater, lesser
 from roomprint.places import Places
 from roomprint.tracking.motion import JUMP, Chain, Motion
 
@@ -26,7 +25,7 @@ RUNGS = 48  # a walk's variance is rounded to 2^(rung / 2) m², so that its norm
 _NORMALISERS: WeakKeyDictionary[Places, Floats] = WeakKeyDictionary()
 
 
-class Site(NamedTuple):
+class Ground(NamedTuple):
     """The P places, as kernels take them."""
 
     room: Ints
@@ -38,7 +37,7 @@ class Site(NamedTuple):
     normalisers: Floats  # RUNGS x P x 2: a walk's total affinity beyond and within its room; 0 until first needed
 
     @classmethod
-    def of(cls, places: Places) -> "Site":
+    def of(cls, places: Places) -> "Ground":
         if places not in _NORMALISERS:
             _NORMALISERS[places] = np.zeros((RUNGS, len(places), 2))
         return cls(
@@ -46,76 +45,71 @@ class Site(NamedTuple):
         )
 
 
-class Scratch(NamedTuple):
+class Ends(NamedTuple):
+    """Scratch for the targets of a step."""
+
     room: Ints  # of each target, as are the next four
     storey: Ints
     x: Floats
     y: Floats
     prior: Floats
     entered: Floats  # of each room, and none; all 0 between steps
-    column: Ints  # of each place; all -1 between steps
 
     @classmethod
-    def of(cls, places: Places, most: int) -> "Scratch":
+    def of(cls, places: Places, most: int) -> "Ends":
         """For up to that many targets."""
         ends = (np.empty(most, dtype) for dtype in (np.int32, np.int32, float, float, float))
-        return cls._make((*ends, np.zeros(len(places.rooms) + 1), np.full(len(places), -1, np.int32)))
+        return cls._make((*ends, np.zeros(len(places.rooms) + 1)))
 
 
 @subroutine
 def transition_matrix(
-    site: Site,
+    ground: Ground,
     motion: Motion,
     origins: Ints,
     targets: Ints,
     seconds: float,
-    mobility: float,
-    ends: Scratch,
+    haste: float,
+    ends: Ends,
     matrix: Floats,
 ) -> None:
-    """Write T for these origins x targets. `mobility` multiplies the rate at which rooms are left."""
+    """Write T for these origins x targets. `haste` multiplies the rate at which rooms are left."""
+    count, rooms = len(targets), motion.rooms
     for c, p in enumerate(targets):
-        ends.room[c], ends.storey[c], ends.prior[c] = site.room[p], site.storey[p], site.prior[p]
-        ends.x[c], ends.y[c] = site.x[p], site.y[p]
-    rooms, familiar = motion.rooms, motion.familiar
-    variance, wall = motion.slack**2 + (HURRY * motion.speed * seconds) ** 2, lesser(WALL * mobility, 1.0)
-    rung, count = int(lesser(2 * np.log2(greater(variance, 1.0)) + 0.5, RUNGS - 1.0)), len(targets)
-    for c in range(count if len(familiar) else 0):
-        ends.column[targets[c]] = c
+        ends.room[c], ends.storey[c], ends.prior[c] = ground.room[p], ground.storey[p], ground.prior[p]
+        ends.x[c], ends.y[c] = ground.x[p], ground.y[p]
+    variance = motion.slack**2 + (HURRY * motion.speed * seconds) ** 2
+    rung = int(lesser(2 * np.log2(greater(variance, 1.0)) + 0.5, RUNGS - 1.0))
+    wall = lesser(WALL * haste, 1.0)
     for o, origin in enumerate(origins):
-        room, walks, row = site.room[origin], motion.area > 0 and not np.isnan(site.x[origin]), matrix[o]
-        leaving = _leaves(rooms.leaving[room], rooms.timed, seconds * mobility) if room >= 0 else 1.0 - walks
-        by_doorways = (1 - JUMP) * familiar[origin] if len(familiar) else 0.0
-        by_rooms = 1 - JUMP - by_doorways
-        _doors(site, room, ends, count, rooms, by_rooms * leaving, row)
+        room = ground.room[origin]
+        walks = motion.area > 0 and not np.isnan(ground.x[origin])
+        leaving = _leaves(rooms.leaving[room], rooms.timed, seconds, haste) if room >= 0 else 1.0 - walks
+        _doors(ground, room, ends, count, rooms, (1 - JUMP) * leaving, matrix[o])
         if walks:
-            _walk(site, origin, ends, count, rung, wall, by_rooms * (1 - leaving), row)
+            _walk(ground, origin, ends, count, rung, wall, (1 - JUMP) * (1 - leaving), matrix[o])
         elif room >= 0:
-            _wander(site, room, ends, count, by_rooms * (1 - leaving), row)
-        if len(familiar):
-            _doorways(origin, ends.column, motion.parts, seconds * mobility, by_doorways, row)
-    for c in range(count if len(familiar) else 0):
-        ends.column[targets[c]] = -1
+            _wander(ground, room, ends, count, (1 - JUMP) * (1 - leaving), matrix[o])
 
 
 @subroutine
-def _leaves(rate: float, timed: bool, seconds: float) -> float:
-    """The chance λ of leaving a node of a chain in one step."""
-    return 1 - np.exp(-rate * greater(seconds, 0.1)) if timed else rate
+def _leaves(rate: float, timed: bool, seconds: float, haste: float) -> float:
+    """The chance λ of leaving a room in one step."""
+    return 1 - np.exp(-rate * haste * greater(seconds, 0.1)) if timed else rate
 
 
 # Each model adds its part, times its `weight`, to an origin's row over the first `count` of the ends.
 
 
 @subroutine
-def _doors(site: Site, room: int, ends: Scratch, count: int, chain: Chain, weight: float, row: Floats) -> None:
+def _doors(ground: Ground, room: int, ends: Ends, count: int, chain: Chain, weight: float, row: Floats) -> None:
     """Into a linked room r, or astray: Doors(i, j) = π(j) · (share(r) / π(r) + stray). From no room, all stray.
 
     This one begins the row, with the jump.
     """
     low, high, stray = (chain.start[room], chain.start[room + 1], chain.stray[room]) if room >= 0 else (0, 0, 1.0)
     for link in range(low, high):
-        ends.entered[chain.to[link] + 1] = chain.share[link] / site.room_prior[chain.to[link]]
+        ends.entered[chain.to[link] + 1] = chain.share[link] / ground.room_prior[chain.to[link]]
     for c in range(count):
         row[c] = ends.prior[c] * (JUMP + weight * (ends.entered[np.uint32(ends.room[c] + 1)] + stray))
     for link in range(low, high):
@@ -123,36 +117,25 @@ def _doors(site: Site, room: int, ends: Scratch, count: int, chain: Chain, weigh
 
 
 @subroutine
-def _wander(site: Site, room: int, ends: Scratch, count: int, weight: float, row: Floats) -> None:
+def _wander(ground: Ground, room: int, ends: Ends, count: int, weight: float, row: Floats) -> None:
     """To any part of the same room: Stay(i, j) = π(j) / π(room)."""
-    share = weight / site.room_prior[room]
+    share = weight / ground.room_prior[room]
     for c in range(count):
         row[c] += share * ends.prior[c] * (ends.room[c] == room)
 
 
 @subroutine
-def _doorways(origin: int, column: Ints, chain: Chain, seconds: float, weight: float, row: Floats) -> None:
-    """From part to part, as the survey's walks went: Doorways(i, j) = (1 - λᵢ) · [i = j] + λᵢ · share(i, j)."""
-    leaving = _leaves(chain.leaving[origin], chain.timed, seconds)
-    if column[origin] >= 0:
-        row[column[origin]] += weight * (1 - leaving)
-    for link in span(chain.start, origin):
-        if column[chain.to[link]] >= 0:
-            row[column[chain.to[link]]] += weight * leaving * chain.share[link]
-
-
-@subroutine
 def _walk(
-    site: Site, origin: int, ends: Scratch, count: int, rung: int, wall: float, weight: float, row: Floats
+    ground: Ground, origin: int, ends: Ends, count: int, rung: int, wall: float, weight: float, row: Floats
 ) -> None:
     """A random walk: Stay(i, j) = w · a(i, j) / Σⱼ w · a(i, j), where w is `wall` into another room, and else 1."""
-    narrowness, totals = 1 / (3 * 2 ** (rung / 2)), site.normalisers
-    room, storey, x, y = site.room[origin], site.storey[origin], site.x[origin], site.y[origin]
+    narrowness, totals = 1 / (3 * 2 ** (rung / 2)), ground.normalisers
+    room, storey, x, y = ground.room[origin], ground.storey[origin], ground.x[origin], ground.y[origin]
     if totals[rung, origin, 1] == 0:  # threads that race here write the same values, and this one last
         beyond = within = 0.0
-        for p in range(len(site.room)):
-            same, squared = site.room[p] == room, (site.x[p] - x) ** 2 + (site.y[p] - y) ** 2
-            affinity = _affinity(squared * narrowness, site.storey[p] == storey, same | (room < 0))
+        for p in range(len(ground.room)):
+            same, squared = ground.room[p] == room, (ground.x[p] - x) ** 2 + (ground.y[p] - y) ** 2
+            affinity = _affinity(squared * narrowness, ground.storey[p] == storey, same | (room < 0))
             beyond, within = beyond + affinity * (not same), within + affinity * same
         totals[rung, origin, 0], totals[rung, origin, 1] = beyond, within
     share = weight / (wall * totals[rung, origin, 0] + totals[rung, origin, 1])

@@ -4,19 +4,19 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.jit import allocating_kernel
-from roomprint.places import Places, Scores
+from roomprint.places import Places
 from roomprint.tracking.motion import JUMP, Chain
 
 
-def room_scores(places: Places, scores: Scores) -> Floats:
+def room_scores(places: Places, candidates: Ints, score: Floats, rest: Floats) -> Floats:
     """The log-likelihood of each room at each step: steps x rooms, so give it a stretch of a walk at a time."""
-    steps, rooms = len(scores.rest), len(places.rooms)
-    step, column = np.nonzero((scores.place >= 0) & (places.room[scores.place] >= 0))
-    place = scores.place[step, column]
+    steps, rooms = len(rest), len(places.rooms)
+    step, column = np.nonzero((candidates >= 0) & (places.room[candidates] >= 0))
+    place = candidates[step, column]
     cell, share = step * rooms + places.room[place], places.prior[place] / places.room_prior[places.room[place]]
     unscored = 1 - np.bincount(cell, share, steps * rooms).reshape(steps, rooms)
-    total = np.where(unscored > 1e-9, scores.rest[:, None] + np.log(np.maximum(unscored, 1e-9)), -np.inf)
-    np.logaddexp.at(total.reshape(-1), cell, scores.score[step, column] + np.log(share))
+    total = np.where(unscored > 1e-9, rest[:, None] + np.log(np.maximum(unscored, 1e-9)), -np.inf)
+    np.logaddexp.at(total.reshape(-1), cell, score[step, column] + np.log(share))
     return total
 
 

@@ -16,9 +16,10 @@ from roomprint.validation.folds import Fold, Outcome
 SMOOTHINGS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4)
 FLOORS = (0.25, 0.5, 1.0, 2.0)  # of the radius, against the median miss
 COVERAGE = 0.9
+KNOWN, MOST_MARGIN = 0.99, 3.0
 FEWEST_SCANS = 20
 RADIUS_IN_SPACINGS = 1.5  # at least, where held-out scans are from surveyed points, since later ones are not
-ONE_VISIT_DOUBT, ONE_VISIT_SCANS = 0.2, 20  # in a survey of one visit, and the scans a room that halve it
+ONE_VISIT_DOUBT, ONE_VISIT_SCANS = 0.15, 20  # in a survey of one visit, and the scans a room that halve it
 NOVEL_DOUBT, USUAL_NOVELTY, NOVELTY_SCALE = 0.35, 1.1, 0.25
 MOST_WIDENING = 1.5
 
@@ -69,17 +70,17 @@ def fit_confidence(outcomes: list[Outcome], caution: Caution) -> Confidence:
         spread = np.nan_to_num(np.concatenate([o.decisions.radius[o.sample.truth.positioned] for o in outcomes]))
         _, confidence = min(_radius(spread, misses, floor) for floor in FLOORS)
     widened = confidence.radius_scale * caution.widening
-    confidence = confidence._replace(radius_scale=widened, least_radius=caution.least_radius)
+    confidence = confidence._replace(radius_scale=widened, least_radius=caution.least_radius, margin=_margin(outcomes))
 
     right = np.concatenate([outcome.right for outcome in outcomes])
     rooms = max(len(outcome.locator.method.places.rooms) for outcome in outcomes)
     if not len(right) or rooms < 2:
         return confidence
     # A few visits without a mistake are no proof that there will be none.
-    least = 1 / (len(np.unique(np.concatenate([outcome.sample.group for outcome in outcomes]))) + 20)
+    least = 1 / (len(np.unique(np.concatenate([outcome.sample.group for outcome in outcomes]))) + 30)
 
     def attempt(temperature: float) -> tuple[float, Confidence]:
-        decided = ((o.locator.decide(o.scores, temperature), o.sample.truth.given("room")) for o in outcomes)
+        decided = ((o.decided_at(temperature), o.sample.truth.given("room")) for o in outcomes)
         belief, losses = np.concatenate([decisions.probabilities[roomed, 0] for decisions, roomed in decided]), []
         for smoothing in SMOOTHINGS:
             tried = confidence._replace(temperature=temperature, smoothing=max(smoothing, least))
@@ -92,6 +93,12 @@ def fit_confidence(outcomes: list[Outcome], caution: Caution) -> Confidence:
     for factor in (2.0, 2**0.5, 2**0.25):
         best = min(best, attempt(best[1].temperature * factor), attempt(best[1].temperature / factor))
     return best[1]._replace(smoothing=1 - (1 - best[1].smoothing) * (1 - caution.doubt))
+
+
+def _margin(outcomes: list[Outcome]) -> float:
+    """One that leaves nearly all held-out scans in some room, by odds of e to 1."""
+    nowhere = np.concatenate([outcome.scores.nowhere for outcome in outcomes])
+    return float(np.clip(np.quantile(nowhere, KNOWN), 0, MOST_MARGIN) + 1) if len(nowhere) else 0.0
 
 
 def _radius(spread: Floats, misses: Floats, floor: float) -> tuple[float, Confidence]:

@@ -15,7 +15,7 @@ from roomprint.inference.locator import Locator, Mode, Tracking
 from roomprint.methods.radiomap import spots
 from roomprint.places import Queries, Scores
 from roomprint.tracking.motion import WALKING_GAP, Smoothing
-from roomprint.tracking.state import TrackState
+from roomprint.tracking.state import TrackState, stacked
 from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
 from roomprint.validation.metrics import FLOOR_HEIGHT
 
@@ -83,9 +83,10 @@ class Fold:
         truth = self.walks.truth
         time = np.where(truth.given("time"), truth.time, ASSUMED_INTERVAL * np.arange(len(truth)))
         steps = Steps.of(time, self.walks.recorded.readings, np.zeros(len(truth), bool))
-        afresh, tracking = [TrackState()] * (len(self.walk_start) - 1), Tracking(smoothing)
-        beliefs, decisions, _ = self.locator.track(afresh, self.walk_start, steps, self._walk_scores, mode, tracking)
-        return Outcome(self.locator, self.walks, beliefs.scores, decisions)
+        states, start = stacked([TrackState()] * (len(self.walk_start) - 1)), self.walk_start
+        followed = self.locator.advance(states, start, steps, self._walk_scores, smoothing)
+        beliefs, decisions = self.locator.conclude(states, start, followed, mode, Tracking(smoothing))
+        return Outcome(self.locator, self.walks, beliefs, decisions, tracked=True)
 
 
 class Outcome(NamedTuple):
@@ -95,6 +96,11 @@ class Outcome(NamedTuple):
     sample: Sample
     scores: Scores
     decisions: Decisions
+    tracked: bool = False
+
+    def decided_at(self, temperature: float) -> Decisions:
+        decide = self.locator.decide_tracked if self.tracked else self.locator.decide
+        return decide(self.scores, temperature)
 
     @property
     def guessed(self) -> Texts:

@@ -19,15 +19,12 @@ from roomprint.tracking.motion import FEWEST_MOVES, Smoothing
 from roomprint.validation.confidence import Caution, fit_confidence, known_threshold
 from roomprint.validation.folds import Fold, Outcome
 
-LIVE_ROOMS = Smoothing(exponent=1.0, surprise=12.0, discount=0.5, hysteresis=1.2)
-REPLAYED_ROOMS = LIVE_ROOMS._replace(exponent=0.5, hysteresis=0.0)
-# With positions, distance and walls already hold a device in its room.
-LIVE_BOTH = Smoothing(exponent=1.8, surprise=8.5, settling=60.0, discount=0.4, hysteresis=1.8)
-REPLAYED_BOTH = LIVE_BOTH._replace(exponent=1.1, hysteresis=0.0)
-POSITIONS = Smoothing(exponent=16.0)  # without rooms, the Kalman filter does most of the smoothing
+# The usual exponents. With positions, distance already holds a device in its room, and the Kalman filter smooths.
+ROOMS, ROOMS_AND_POSITIONS, POSITIONS = 1.0, 1.7, 16.0
+REPLAY = 0.6  # against live tracking, since replay has twice the scans, and no lag to make up
 USUAL_TEMPERATURE = 2.0  # up to which the exponents hold as they are
 # Of a modelled map: the chance that it misleads, and the radius's floor against the gap between emitters.
-MODELLED_DOUBT, MODELLED_RADIUS, USUAL_GAP = 0.08, 0.55, 4.0
+MODELLED_DOUBT, MODELLED_RADIUS, USUAL_GAP = 0.15, 0.55, 4.0
 TRACKED_RADIUS = 0.65  # against that of a single scan
 
 Settings = dict[str, Any]
@@ -70,9 +67,9 @@ def _usual_smoothing(locator: Locator, live: bool) -> Smoothing:
     if not locator.motion.rooms.timed:
         return Smoothing()
     if not locator.method.places.rooms:
-        return POSITIONS
-    usual = ((REPLAYED_ROOMS, LIVE_ROOMS), (REPLAYED_BOTH, LIVE_BOTH))[bool(locator.motion.area)][live]
-    return usual._replace(exponent=usual.exponent / max(locator.alone.temperature / USUAL_TEMPERATURE, 1.0))
+        return Smoothing(POSITIONS)
+    exponent = (ROOMS_AND_POSITIONS if locator.motion.area else ROOMS) * (1.0 if live else REPLAY)
+    return Smoothing(exponent / max(locator.alone.temperature / USUAL_TEMPERATURE, 1.0))
 
 
 def _tracking(pool: ThreadPoolExecutor, folds: list[Fold], mode: Mode, caution: Caution) -> Tracking:

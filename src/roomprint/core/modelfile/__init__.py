@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.modelfile import version1, version2
 from roomprint.core.modelfile.keys import keys_of
-from roomprint.core.modelfile.version1 import upgraded
 
 Stored = TypeVar("Stored")
 
-FORMAT, VERSION = "roomprint-model", 2
+FORMAT, VERSION = "roomprint-model", 3
+UPGRADES = version1.upgraded, version2.upgraded  # each to the next version
 HEADER = "model.json"
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, StopIteration, TypeError, ValueError)
@@ -51,7 +52,9 @@ def read(kind: type[Stored], file: IO[bytes], name: str, subclasses: Callable[[A
                 raise KeyError(FORMAT)
             if header["version"] > VERSION:
                 raise RoomprintError(f"{name} was made by a newer roomprint. Upgrade roomprint, or fit it again.")
-            stored = upgraded(header["model"]) if header["version"] == 1 else header["model"]
+            stored = header["model"]
+            for upgraded in UPGRADES[header["version"] - 1 :]:
+                stored = upgraded(stored)
             model: Stored = _decode(kind, stored, archive, subclasses(stored))
             return model
     except _DAMAGE as error:

@@ -1,20 +1,21 @@
 """The default method: candidates, experts that score them, and the fusion of their scores."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from roomprint.arrays import Floats, first_rows
-from roomprint.core.scans import MODELLED, Scans
-from roomprint.methods.auto.candidates import Candidates, Retrieval, Shortlist, powed
-from roomprint.methods.auto.division import Division, Neighbours
+from roomprint.core.scans import Scans
+from roomprint.methods.auto.candidates import Candidates, Shortlist, powed
+from roomprint.methods.auto.division import Division, Neighbours, part_weights
 from roomprint.methods.auto.fusion import Fusion
-from roomprint.methods.auto.kernel_expert import KernelExpert, KernelParameters
-from roomprint.methods.auto.map_expert import MapExpert, MapParameters
-from roomprint.methods.auto.room_expert import RoomExpert, RoomParameters
+from roomprint.methods.auto.kernel_expert import KernelExpert
+from roomprint.methods.auto.map_expert import MapExpert
+from roomprint.methods.auto.priors import priors
 from roomprint.methods.base import Method
 from roomprint.methods.radiomap import Moments
 from roomprint.places import Estimator, Places, Queries, Scores
@@ -25,37 +26,6 @@ class Expert(Protocol):
         """Write the log-likelihood of each candidate (float32, shaped like `shortlist.places`)."""
 
 
-class Defaults(NamedTuple):
-    retrieval: Retrieval
-    kernel: KernelParameters
-    fusion: Fusion
-    map: MapParameters = MapParameters()
-    division: Division = Division()
-    rooms: RoomParameters = RoomParameters()
-
-
-FEW_EMITTERS = 24  # with more, a covariance needs more scans than people take, and two experts suffice
-
-FOR_POSITIONS = Defaults(Retrieval(31), KernelParameters(0.17), Fusion(((1.0, 1.3), (0.0, 5.0)), (0.5, 0.5)))
-FOR_ROOMS = Defaults(
-    Retrieval(63), KernelParameters(0.25, own_target=0.0), Fusion(((0.55, 2.0), (0.0, 2.0)), (0.78, 0.22))
-)
-# With few emitters, levels are all that there is to go by. A small gain is then rather the place's than the device's.
-FEW_MAP = MapParameters(gain_deviation=2.0, gain_freedom=1.0)
-FOR_FEW_POSITIONS = FOR_POSITIONS._replace(
-    map=FEW_MAP, kernel=KernelParameters(0.17, bandwidth=1.3), fusion=FOR_POSITIONS.fusion._replace(sharpening=0.8)
-)
-FOR_FEW_ROOMS = FOR_ROOMS._replace(
-    map=FEW_MAP, kernel=KernelParameters(0.25), fusion=Fusion(((0.33, 1.2, 0.45), (0.0, 1.2, 0.45)), (0.78, 0.22))
-)
-# A modelled map is rough, and does not know the emitters' power.
-FOR_LAYOUTS = FOR_POSITIONS._replace(
-    kernel=KernelParameters(0.4, small_gain_share=1.0),
-    map=MapParameters(scale=4.5, freedom=30.0, gain_deviation=9.0, silence_exponent=0.1),
-)
-FOR_LAYOUTS_WITH_SCANS = FOR_LAYOUTS._replace(map=FOR_LAYOUTS.map._replace(gain_deviation=4.5))
-
-
 @dataclass(frozen=True, eq=False)
 class Auto(Method):
     division: Division
@@ -63,38 +33,58 @@ class Auto(Method):
     map: MapExpert
     kernel: KernelExpert
     fusion: Fusion
-    rooms: RoomExpert | None = None
+    part_weight: Floats | None = None  # see `part_weights`
 
     @classmethod
     def fit(cls, survey: Scans) -> Self:
-        defaults = _defaults(survey)
-        places = Places.of(survey, defaults.division.places(survey))
-        neighbours = Neighbours.of(places, defaults.division)
-        example = defaults.division.examples(survey, places.of_scan)
+        prior = priors(survey)
+        places = Places.of(survey, prior.division.places(survey))
+        neighbours = Neighbours.of(places, prior.division)
+        example = prior.division.examples(survey, places.of_scan)
         signals = survey.readings._replace(value=powed(survey.readings.value))
         examples = Moments.of(signals, survey.kinds, example, example.max() + 1).mean
         example_place = places.of_scan[first_rows(example)]
         return cls(
             places,
-            defaults.division,
-            Candidates.of(defaults.retrieval, examples, survey.kinds, example_place, places, neighbours),
-            MapExpert.of(defaults.map, survey, places, neighbours),
-            KernelExpert.of(defaults.kernel, examples, example_place, places),
-            defaults.fusion,
-            RoomExpert.of(defaults.rooms, survey, places) if defaults is FOR_FEW_ROOMS else None,
+            prior.division,
+            Candidates.of(prior.retrieval, examples, survey.kinds, example_place, places, neighbours),
+            MapExpert.of(prior.map, survey, places, neighbours),
+            KernelExpert.of(prior.kernel, examples, example_place, places),
+            prior.fusion,
+            part_weights(survey, places),
         )
 
     @property
     def experts(self) -> tuple[Expert, ...]:
         """In the order of the columns of `Fusion.exponents`."""
-        return (self.map, self.kernel) if self.rooms is None else (self.map, self.kernel, self.rooms)
+        return (self.map, self.kernel)
 
     def score(self, queries: Queries) -> Scores:
-        shortlist, experts = self.candidates.shortlist(queries), self.experts
+        shortlist, experts = self.candidates.shortlist(queries, self.map.knows_nowhere), self.experts
         scores = np.zeros((len(experts), *shortlist.places.shape), np.float32)
         for number, expert in enumerate(experts):
             expert.judge(shortlist, scores[number])
-        return Scores(shortlist.places, *self.fusion.fuse(shortlist.places, scores), shortlist.similarity)
+        if queries.hearing is not None:  # a scan that misses packets is like no example
+            scores[experts.index(self.kernel)] *= queries.hearing[:, None] ** 2
+        fused, rest = self.fusion.fuse(shortlist.places, scores)
+        if self.part_weight is not None:
+            fused += self.part_weight[shortlist.places]
+        nowhere = self.fusion.exponents[0][0] * shortlist.nowhere + self.fusion.nowhere + self._part_of_room
+        return Scores(shortlist.places, fused, rest, self._fit(shortlist), nowhere, shortlist.gain)
+
+    def _fit(self, shortlist: Shortlist) -> Floats:
+        """The similarity to the nearest example. Missed packets are excused, but a lone reading among many proves less."""
+        heard = shortlist.scans.heard / shortlist.hearing
+        return shortlist.similarity * (1 + 1 / shortlist.hearing) / 2 * np.minimum(heard / self._few, 1.0) ** 0.25
+
+    @cached_property
+    def _few(self) -> float:
+        return min(float(self.kernel.examples.heard.mean()) / 4, 2.0)
+
+    @cached_property
+    def _part_of_room(self) -> float:
+        """By how much a room's best part scores above the room, if the root of its parts fit a scan."""
+        return math.log(len(self.places) / max(len(self.places.rooms), 1)) / 2
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -109,18 +99,3 @@ class Auto(Method):
         if self.places.positioned.any():
             choices |= {"fusion.sharpening": (0.7, 1.4), "kernel.parameters.bandwidth": (0.75, 1.4)}
         return choices
-
-
-def _defaults(survey: Scans) -> Defaults:
-    modelled, few = survey.origin == MODELLED, len(survey.emitters) <= FEW_EMITTERS
-    real = survey.take(~modelled) if modelled.any() else survey
-    surveyed = (
-        real.positioned.any()
-        and set(survey.room) <= set(real.room)
-        and real.weight.sum() > survey.weight[modelled].sum()
-    )
-    if modelled.any() and not surveyed:  # real scans show the emitters' power, so that less is left to the gain
-        return FOR_LAYOUTS if modelled.all() else FOR_LAYOUTS_WITH_SCANS
-    if survey.positioned.mean() > 0.5:
-        return FOR_FEW_POSITIONS if few else FOR_POSITIONS
-    return FOR_FEW_ROOMS if few and not survey.positioned.any() else FOR_ROOMS

@@ -34,12 +34,14 @@ class Shortlist(NamedTuple):
 
     scans: Readings  # one for each query: a burst's mean levels
     share: Floats  # for each reading, the share of the burst that heard it
+    hearing: Floats  # Q: as in `Queries`
     kinds: Ints  # of each emitter, or ABSENT
     neighbours: tuple[Any, ...]  # the fields of `Neighbours`
     examples: Ints  # Q x Retrieval.examples, nearest first, padded with -1
     places: Ints  # Q x Retrieval.places, padded with -1 to whole vectors
     gain: Floats  # Q: the device's gain in dB, which the map expert writes
     similarity: Floats  # Q: to the most similar example, from 0 to 1, which the kernel expert writes
+    nowhere: Floats  # Q or empty: the log-likelihood of none of the rooms against the best place, by the map expert
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,20 +65,22 @@ class Candidates:
         order = np.argsort(np.argsort(places.order)[place], kind="stable")
         return cls(parameters, Index.of(SORENSEN, examples, kinds, [scaled], scaled, order=order), place, neighbours)
 
-    def shortlist(self, queries: Queries) -> Shortlist:
+    def shortlist(self, queries: Queries, nowhere: bool = False) -> Shortlist:
         kinds, size, (scans, share), p = self.index.kinds, queries.size, self._merged(queries), self.parameters
         nearest, places = np.empty((size, p.examples), np.int32), np.empty((size, padded(p.places)), np.int32)
-        _shortlist(self._site(), *scans, share, np.empty_like(share), nearest, places)
+        _shortlist(*self._site(), *scans, share, np.empty_like(share), nearest, places)
         if queries.offline:
             kinds = kinds.copy()
             kinds[list(queries.offline)] = ABSENT
-        return Shortlist(scans, share, kinds, (*self.neighbours,), nearest, places, np.zeros(size), np.zeros(size))
+        hearing = np.ones(size) if queries.hearing is None else queries.hearing
+        results = np.zeros(size), np.zeros(size), np.zeros(size if nowhere else 0)
+        return Shortlist(scans, share, hearing, kinds, (*self.neighbours,), nearest, places, *results)
 
     @per_thread
-    def _site(self) -> tuple[Any, ...]:
+    def _site(self) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
         p, (start, neighbour, _), size = self.parameters, self.neighbours, len(self.neighbours.start)
         scratch = zeros(size), zeros(size), np.empty(size, np.uint32), empty_list(size), empty_selection(max(p[:2]))
-        return tuple(p), self.index.blocks(), (self.example_place, start, neighbour, self._closeness), scratch
+        return tuple(p), self.index.blocks(), self.example_place, start, neighbour, self._closeness, scratch
 
     @cached_property
     def _closeness(self) -> Floats:
@@ -126,10 +130,23 @@ def _scale_all(start: Ints, emitter: Ints, signal: Floats, kinds: Ints) -> None:
 
 @kernel
 def _shortlist(
-    site: Any, start: Ints, emitter: Ints, dbm: Floats, share: Floats, signal: Floats, nearest: Ints, places: Ints
+    parameter_fields: Any,
+    block_fields: Any,
+    example_place: Ints,
+    first: Ints,
+    neighbour: Ints,
+    closeness: Floats,
+    scratch: Any,
+    start: Ints,
+    emitter: Ints,
+    dbm: Floats,
+    share: Floats,
+    signal: Floats,
+    nearest: Ints,
+    places: Ints,
 ) -> None:
-    p, blocks, (example_place, first, neighbour, closeness) = Retrieval(*site[0]), Blocks(*site[1]), site[2]
-    weights, support, touched, listed, selection = site[3]
+    p, blocks = Retrieval(*parameter_fields), Blocks(*block_fields)
+    weights, support, touched, listed, selection = scratch
     for q in range(len(nearest)):
         for i in span(start, q):
             signal[i] = share[i] * powed(dbm[i])
@@ -138,6 +155,10 @@ def _shortlist(
         found, size = select(blocks.listed, count, p.examples, selection), np.uint64(0)
         for rank in range(p.examples):
             nearest[q, rank] = selection[LABEL, rank] if rank < found else -1
+        if found and len(first) - 1 <= p.places:  # a small site is scored whole
+            for c in range(places.shape[1]):
+                places[q, c] = c if c < len(first) - 1 else -1
+            continue
         for rank in range(found):
             weights[example_place[nearest[q, rank]]] += 1 / (rank + p.rank_offset)
         for rank in range(found):

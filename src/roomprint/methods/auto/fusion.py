@@ -23,6 +23,7 @@ class Fusion(NamedTuple):
     mixing_weights: tuple[float, ...]  # of each product
     sharpening: float = 1.0  # multiplies all exponents, for held-out scans to choose
     margin: float = 2.0  # in log-likelihood, by which all other places trail the worst candidate
+    nowhere: float = 0.0  # added to the log-likelihood of being in none of the rooms
 
     def fuse(self, places: Ints, scores: Floats) -> tuple[Floats, Floats]:
         """From the experts' scores (experts x Q x candidates), log p of the candidates, and of any other place (Q)."""

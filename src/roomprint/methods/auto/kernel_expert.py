@@ -76,11 +76,12 @@ class KernelExpert:
 
     def judge(self, shortlist: Shortlist, scores: Floats) -> None:
         """Also measures the similarity to the most similar example."""
-        site = self._site(len(shortlist.kinds), shortlist.examples.shape[1])
-        _judge(site, (*shortlist.scans,), shortlist[1:], scores)
+        s = shortlist
+        site = self._site(len(s.kinds), s.examples.shape[1])
+        _judge(*site, *s.scans, s.share, s.kinds, s.neighbours, s.examples, s.places, s.gain, s.similarity, scores)
 
     @per_thread
-    def _site(self, emitters: int, nearest: int) -> tuple[Any, ...]:
+    def _site(self, emitters: int, nearest: int) -> tuple[Any, Any, Any, Any, Any]:
         (start, emitter, signal), rows, members = self.examples, emitters + 1, padded(nearest + 1)
         work = Work(
             zeros(rows, members),
@@ -97,25 +98,42 @@ class KernelExpert:
         )
         work.vectors[NEARNESS, 1:] = (np.arange(members - 1) + self.parameters.rank_offset) ** -2
         examples = start, emitter.view(np.uint32), signal
-        return tuple(self.parameters), examples, self.example_place, self.class_weight, tuple(work)
+        return tuple(map(float, self.parameters)), examples, self.example_place, self.class_weight, tuple(work)
 
 
 @kernel
-def _judge(site: Any, scans: Any, shortlist: Any, scores: Floats) -> None:
-    p, work, (examples, example_place, class_weight) = KernelParameters(*site[0]), Work(*site[4]), site[1:4]
-    (start, emitter, dbm), (share, kinds, neighbours, nearest, places, gain, similarity) = scans, shortlist
+def _judge(
+    parameter_fields: Any,
+    example_fields: Any,
+    example_place: Ints,
+    class_weight: Floats,
+    work_fields: Any,
+    start: Ints,
+    emitter: Ints,
+    dbm: Floats,
+    share: Floats,
+    kinds: Ints,
+    neighbours: Any,
+    nearest: Ints,
+    places: Ints,
+    gain: Floats,
+    similarity: Floats,
+    scores: Floats,
+) -> None:
+    p, examples, work = KernelParameters(*parameter_fields), Readings(*example_fields), Work(*work_fields)
     for q in range(len(places)):
         members = filled(nearest, q) + 1
         if members == 1:
             continue
         small = gain[q] if abs(gain[q]) < p.small_gain else np.copysign(p.small_gain, gain[q])
-        removed, rows, entry = gain[q] - (1 - p.small_gain_share) * small, 1, 0
+        removed = gain[q] - (1 - p.small_gain_share) * small
+        rows, entry = 1, 0
         for i in span(start, q):
             rows, entry = _enter(work, rows, entry, 0, emitter[i], share[i] * powed(dbm[i] - removed)), entry + 1
         for j in range(1, members):
             work.start[j] = entry
-            for r in span(examples[0], nearest[q, j - 1]):
-                rows, entry = _enter(work, rows, entry, j, examples[1][r], examples[2][r]), entry + 1
+            for r in span(examples.start, nearest[q, j - 1]):
+                rows, entry = _enter(work, rows, entry, j, examples.emitter[r], examples.value[r]), entry + 1
         work.start[members] = entry
         _weigh(p, work, rows, members, kinds)
         similarity[q] = _gram(work, rows, members, p.ridge)

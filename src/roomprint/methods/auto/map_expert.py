@@ -1,4 +1,4 @@
-"""The map expert: a radio map of how often each place hears each emitter, and how strongly."""
+"""The map expert: the likelihood of a scan at each place of a radio map."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from roomprint.arrays import Bools, Floats, Ints, offsets
+from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.jit import kernel, subroutine
 from roomprint.core.readings import KINDS
 from roomprint.core.rows import filled, span
@@ -15,7 +15,8 @@ from roomprint.core.scratch import per_thread, zeros
 from roomprint.core.simd import LANES, Vector, exp, largest, load, log, maximum, minimum, spread, store, total, where
 from roomprint.methods.auto.candidates import Shortlist
 from roomprint.methods.auto.division import Neighbours
-from roomprint.methods.index import kinds_on
+from roomprint.methods.auto.nowhere import with_nowhere
+from roomprint.methods.auto.radio_map import MapParameters, RadioMap
 from roomprint.methods.totals import totals
 from roomprint.places import Places
 
@@ -23,37 +24,6 @@ FIRST_GUESS_DB = 8.0  # of the size of a gain, so that a narrow prior does not h
 FACTORS = 8  # that are multiplied up before a logarithm is taken; more could leave the range of float32
 CHANCE, MEAN, PRECISION = range(3)  # the layers of a tile
 LIKELIHOOD, GAIN = range(2)
-
-
-class MapParameters(NamedTuple):
-    pooling_power: float = 2.5  # a neighbour at d spacings weighs (1 + d²) to minus this power
-    room_pooling: float = 1.2  # the weight of its whole room in the map of a part, against 1 for its own scans
-    visit_correlation: float = 0.6  # between the scans of one place, so that many count as fewer than two
-    least_chance: float = 0.003  # of hearing an emitter, so that one stray reading vetoes no place
-    most_chance: float = 0.95  # radios miss even a strong emitter now and then
-    scale: float = 3.2  # dB, of a reading around a place's well-known mean
-    mean_variance: float = 0.5  # of a mean that rests on one visit, in units of scale²
-    least_visits: float = 0.3  # added to that evidence, which bounds the scale of a barely heard emitter
-    freedom: float = 10.0  # degrees, of the Student-t: with heavy tails, one moved emitter vetoes no place
-    gain_deviation: float = 6.0  # dB, between devices
-    gain_freedom: float = 1e6  # degrees, of the Student-t prior on the gain; so many make it Gaussian
-    faint_level: float = -85.0  # dBm, up to which a place may hear an emitter that it never heard
-    faint_scale: float = 8.0  # dB, of a reading above that
-    fading: float = 20.0  # dB around the scan's weakest reading, over which an emitter drops out of hearing
-    silence_exponent: float = 0.5  # emitters come and go together, so each silence is half a piece of evidence
-    exponent: float = 20**0.7 / 3  # of the likelihood, before damping
-    damping: float = 0.7  # readings are far from independent, so the exponent falls with their count to this power
-
-
-class RadioMap(NamedTuple):
-    """Place `p` has `start[p]:start[p + 1]` of the emitters."""
-
-    start: Ints
-    emitter: Ints
-    chance: Floats  # of being heard
-    mean: Floats  # dBm
-    precision: Floats  # one over the scale, in 1/dB
-    listened: Bools  # places x kinds: whether the survey had that radio on there
 
 
 class Tiles(NamedTuple):
@@ -80,10 +50,10 @@ class MapExpert:
     """The tempered likelihood of a scan that heard n emitters H at levels rₑ, at a place with chances cₑ and means μₑ:
 
         L = (exponent / (n + 1)^damping) · max over g of [ Σ_H log(cₑ t((rₑ - μₑ - g) / sₑ) / sₑ)
-                + silence_exponent · Σ_not H log(1 - cₑ aₑ) + log t(g / gain_deviation) ]
+                + silence_exponent · Σ_not H log(1 - h cₑ aₑ) + log t(g / gain_deviation) ]
 
-    t is Student's density, g the device's gain, and aₑ the chance that this scan was sensitive enough to hear μₑ.
-    Wi-Fi and Bluetooth each get such a term. cₑ and μₑ are kernel-weighted means over the place's neighbours.
+    t is Student's density, g the gain, h the device's hearing, and aₑ the chance that this scan was sensitive enough to
+    hear μₑ. An emitter that is offline has no term. Wi-Fi and Bluetooth each get such a sum.
     """
 
     parameters: MapParameters
@@ -92,51 +62,33 @@ class MapExpert:
 
     @classmethod
     def of(cls, parameters: MapParameters, survey: Scans, places: Places, neighbours: Neighbours) -> Self:
-        from scipy.sparse import csr_array  # slow to import, and only fitting needs it
-
-        p, readings, place = parameters, survey.readings, places.of_scan
-        count = np.bincount(place, survey.weight)
-        source, target = np.repeat(np.arange(len(places)), np.diff(neighbours.start)), neighbours.place
-        visits = count / (1 + p.visit_correlation * np.maximum(count - 1, 0))
-        around = np.bincount(source, count[target])[source]
-        weight = np.where(
-            places.positioned[source],
-            (1 + neighbours.squared) ** -p.pooling_power * visits[target] * places.positioned[target],
-            visits[source] * ((source == target) + p.room_pooling * count[target] / around),
-        )
-        pool = csr_array((weight / count[target], target, neighbours.start), (len(places), len(places)))
-        members = csr_array((survey.weight, (place, np.arange(len(place)))))
-        # One sparse product sums both: the real part counts the hearings, and the imaginary part their levels.
-        heard = csr_array((1 + 1j * readings.value, readings.emitter, readings.start), (len(place), len(survey.kinds)))
-        sums = pool @ (members @ heard)
-        listening = pool @ (members @ kinds_on(readings, survey.kinds).astype(float))
-
-        evidence, row = sums.data.real, np.repeat(np.arange(len(places)), np.diff(sums.indptr))
-        chance, mean = evidence / listening[row, survey.kinds[sums.indices]], sums.data.imag / evidence
-        scale = p.scale * np.sqrt(1 + p.mean_variance / (evidence + p.least_visits))
-        kept = chance > 2 * p.least_chance
-        layers = np.minimum(chance + p.least_chance, p.most_chance), mean, 1 / scale
-        chance, mean, precision = (layer[kept].astype(np.float32) for layer in layers)
-        listened = listening > listening.max(axis=1, keepdims=True) / 20
-        start, emitter = offsets(kept)[sums.indptr], sums.indices[kept].astype(np.uint32)
-        return cls(p, RadioMap(start, emitter, chance, mean, precision, listened), places.order)
+        radio_map = RadioMap.of(parameters, survey, places, neighbours)
+        return cls(parameters, radio_map if places.positioned.any() else with_nowhere(radio_map, places), places.order)
 
     def judge(self, shortlist: Shortlist, scores: Floats) -> None:
-        """Also estimates the gain, as the mean of g over the likely candidates."""
-        scans, share, kinds, _, _, places, gain, _ = shortlist
-        _judge(self._site(len(kinds), places.shape[1]), *scans, share, kinds, places, gain, scores)
+        """Also estimates the gain, as the mean of g over the likely candidates, and judges "none of the rooms"."""
+        s = shortlist
+        site = self._site(len(s.kinds), s.places.shape[1])
+        _judge(*site, *s.scans, s.share, s.hearing, s.kinds, s.places, s.gain, s.nowhere, scores)
+
+    @cached_property
+    def knows_nowhere(self) -> bool:
+        """Whether the radio map ends with a place that stands for all the rooms that it lacks."""
+        return self.order is not None and len(self.radio_map.listened) > len(self.order)
 
     @per_thread
-    def _site(self, emitters: int, candidates: int) -> tuple[Any, ...]:
+    def _site(self, emitters: int, candidates: int) -> tuple[Any, Any, Any, Any, Any, Any]:
         size, vectors = emitters + 1, len(self._tiles.start) - 1
         heard = Heard(np.zeros(emitters, np.uint32), zeros(size), zeros(size), np.zeros(size, np.uint32))
-        results = np.zeros(vectors, bool), zeros(2, vectors * LANES), zeros(2, candidates)
-        return tuple(self.parameters), tuple(self._tiles), tuple(heard), results
+        results = np.zeros(vectors, bool), zeros(2, vectors * LANES), zeros(2, candidates + LANES)
+        return tuple(map(float, self.parameters)), tuple(self._tiles), tuple(heard), *results
 
     @cached_property
     def _tiles(self) -> Tiles:
         (start, emitter, *values, listened), p = self.radio_map, self.parameters
-        position = np.arange(len(listened)) if self.order is None else np.argsort(self.order)
+        position = np.arange(len(listened))
+        if self.order is not None:
+            position[: len(self.order)] = np.argsort(self.order)
         vector, lane = np.divmod(position, LANES)
         heard, row = totals(
             Readings(start, emitter, values[0]), int(emitter.max(initial=0)) + 1, vector, vector.max() + 1
@@ -149,18 +101,26 @@ class MapExpert:
 
 @kernel
 def _judge(
-    site: Any,
+    parameter_fields: Any,
+    tile_fields: Any,
+    heard_fields: Any,
+    judged: Bools,
+    of_lane: Floats,
+    of_candidate: Floats,
     start: Ints,
     emitter: Ints,
     dbm: Floats,
     share: Floats,
+    hearing: Floats,
     kinds: Ints,
     places: Ints,
     gain: Floats,
+    nowhere: Floats,
     scores: Floats,
 ) -> None:
-    p, tiles, heard = MapParameters(*site[0]), Tiles(*site[1]), Heard(*site[2])
-    judged, of_lane, of_candidate = site[3]  # of each vector of places; and the results
+    """A whole vector of places is `judged` at once. "None of the rooms" is a last candidate, after the padding."""
+    p, tiles, heard = MapParameters(*parameter_fields), Tiles(*tile_fields), Heard(*heard_fields)
+    last_place, last_column = len(tiles.position) - 1, places.shape[1]
     for q in range(len(places)):
         size, vectors = filled(places, q), range(0, places.shape[1], LANES)
         for kind in range(len(KINDS)):
@@ -174,18 +134,22 @@ def _judge(
             exponent = p.exponent * evidence**-p.damping
             for c in vectors:
                 store(-np.inf, of_candidate, LIKELIHOOD, c)
-            for c in range(size):
-                lane = tiles.position[places[q, c]]
+            for c in range(size + (len(nowhere) > 0)):
+                place, column = (places[q, c], c) if c < size else (last_place, last_column)
+                lane = tiles.position[place]
                 v = lane // LANES
                 if not judged[v]:
-                    judged[v], silence = True, _silence(p, tiles, v, heard, count, weakest, kinds, kind)
+                    judged[v] = True
+                    silence = _silence(p, tiles, v, heard, count, weakest, hearing[q], kinds, kind)
                     g = _gain(p, tiles.layers, heard, count)
                     store(g, of_lane, GAIN, v * LANES)
                     likelihood = p.silence_exponent * silence + _levels(p, tiles.layers, heard, count, g)
                     store(exponent * likelihood, of_lane, LIKELIHOOD, v * LANES)
                 # Where this radio was off during the survey, it speaks neither for nor against the place.
-                if tiles.listened[places[q, c], kind]:
-                    of_candidate[LIKELIHOOD, c], of_candidate[GAIN, c] = of_lane[LIKELIHOOD, lane], of_lane[GAIN, lane]
+                if tiles.listened[place, kind] or c == size:
+                    of_candidate[LIKELIHOOD, column] = of_lane[LIKELIHOOD, lane]
+                    of_candidate[GAIN, column] = of_lane[GAIN, lane]
+            judged[tiles.position[last_place] // LANES] = False
             for c in range(size):
                 judged[tiles.position[places[q, c]] // LANES] = False
             for i in span(start, q):
@@ -199,12 +163,22 @@ def _judge(
                 store(load(scores, q, c) + where(behind > -np.inf, behind, 0), scores, q, c)
                 weight = where(behind > -np.inf, exp(behind / 2), 0)
                 shift, mass = shift + weight * load(of_candidate, GAIN, c), mass + weight
+            if len(nowhere) and largest(best) > -1e30:
+                nowhere[q] += of_candidate[LIKELIHOOD, last_column] - largest(best)
             gain[q] += total(shift) / total(mass) * count / (start[q + 1] - start[q])
 
 
 @subroutine
 def _silence(
-    p: MapParameters, tiles: Tiles, v: int, heard: Heard, count: int, weakest: np.float32, kinds: Ints, kind: int
+    p: MapParameters,
+    tiles: Tiles,
+    v: int,
+    heard: Heard,
+    count: int,
+    weakest: np.float32,
+    hearing: float,
+    kinds: Ints,
+    kind: int,
 ) -> Vector:
     """Σ log(1 - cₑ aₑ) over what the scan did not hear. Also finds the row of each reading."""
     for i in range(count + 1):
@@ -212,9 +186,11 @@ def _silence(
     logarithm, product = spread(0), spread(1)
     for row in span(tiles.start, v):
         i = heard.number[tiles.emitter[row]]
-        heard.row[i], missed = row, (np.float32(1) - heard.share[i]) * (kinds[tiles.emitter[row]] == kind)
+        heard.row[i] = row
+        missed = np.float32(hearing) * (np.float32(1) - heard.share[i]) * (kinds[tiles.emitter[row]] == kind)
         audible = minimum(maximum(0.5 + (load(tiles.layers, row, MEAN, 0) - weakest) * (1 / p.fading), 0), 1)
-        product *= 1 - load(tiles.layers, row, CHANCE, 0) * audible * missed
+        expected = load(tiles.layers, row, CHANCE, 0) * (1 - p.deafness * (1 - audible)) * missed
+        product *= 1 - expected
         if row % np.uint64(2 * FACTORS) == 0:
             logarithm, product = logarithm + log(product), spread(1)
     return logarithm + log(product)
@@ -226,7 +202,7 @@ def _gain(p: MapParameters, layers: Floats, heard: Heard, count: int) -> Vector:
     gain, expected = spread(0), spread(FIRST_GUESS_DB**2)
     for _ in range(2):
         weighted = spread(0)
-        weights = (p.gain_freedom + 1) / (p.freedom + 1) / (p.gain_freedom * p.gain_deviation**2 + expected)
+        weights = (1 + p.gain_tails) / (p.freedom + 1) / (p.gain_deviation**2 + p.gain_tails * expected)
         for i in range(1, count + 1):
             row = heard.row[i]
             residual, precision = heard.dbm[i] - load(layers, row, MEAN, 0), load(layers, row, PRECISION, 0)
@@ -242,8 +218,8 @@ def _gain(p: MapParameters, layers: Floats, heard: Heard, count: int) -> Vector:
 @subroutine
 def _levels(p: MapParameters, layers: Floats, heard: Heard, count: int, gain: Vector) -> Vector:
     """Σ log(cₑ t((rₑ - μₑ - g) / sₑ) / sₑ) + log t(g / gain_deviation), up to a constant."""
-    y = gain * gain * (1 / (p.gain_freedom * p.gain_deviation**2))
-    logarithm = -(p.gain_freedom + 1) / 2 * where(y < 1e-3, y - y * y / 2, log(1 + y))
+    y = gain * gain * (p.gain_tails / p.gain_deviation**2)
+    logarithm = -(1 / p.gain_tails + 1) / 2 * where(y < 1e-3, y - y * y / 2, log(1 + y))
     hearing = tails = spread(1)
     for i in range(1, count + 1):
         row, share = heard.row[i], heard.share[i]

@@ -1,0 +1,37 @@
+"""Converting the header of a version 2 file. Its arrays are read as they are."""
+
+from typing import Any
+
+Header = dict[str, Any]
+
+
+def upgraded(model: Header) -> Header:
+    if "locator" not in model:
+        return model
+    locator = dict(model["locator"])
+    locator["motion"] = {key: locator["motion"][key] for key in ("rooms", "area", "slack", "speed")}
+    for mode in ("live", "replay"):
+        smoothing = {key: locator[mode]["smoothing"][key] for key in ("exponent", "noise", "lead")}
+        smoothing["exponent"] = _exponent(smoothing["exponent"], locator)
+        locator[mode] = locator[mode] | {"smoothing": smoothing}
+    if model["method_name"] in ("auto", "roomprint.methods.auto:Auto"):
+        locator["method"] = _auto(locator["method"])
+    return model | {"locator": locator}
+
+
+def _exponent(old: float, locator: Header) -> float:
+    """It held for every scan, and now holds for a walker's scans that are seconds apart."""
+    motion = locator["motion"]
+    if not (motion["rooms"]["timed"] and locator["method"]["places"]["rooms"]):
+        return old
+    return min(old, 1.0) if motion["area"] else 3 * old
+
+
+def _auto(old: Header) -> Header:
+    """The map expert takes over the say of a third, broader expert, which judged whole rooms."""
+    auto = {key: value for key, value in old.items() if key != "rooms"}
+    exponents = [[by_map + sum(by_rooms) / 2, by_kernel] for by_map, by_kernel, *by_rooms in old["fusion"]["exponents"]]
+    parameters = dict(old["map"]["parameters"])
+    if "gain_freedom" in parameters:
+        parameters["gain_tails"] = 1 / parameters.pop("gain_freedom")
+    return auto | {"fusion": old["fusion"] | {"exponents": exponents}, "map": old["map"] | {"parameters": parameters}}
