@@ -24,7 +24,8 @@ class Cells:
     @classmethod
     def whole(cls, table: Table, options: Options) -> "Cells":
         """All its blocks as one, without a row of units."""
-        block = pl.concat([pl.DataFrame(schema={ROW: pl.UInt32}), *table.blocks()], how="diagonal")
+        no_rows = pl.DataFrame(schema={ROW: pl.get_index_type()})
+        block = pl.concat([no_rows, *table.blocks()], how="diagonal")
         return cls(table, block[1:] if len(block) and is_units_row(block.row(0)[1:]) else block, options)
 
     def __len__(self) -> int:
