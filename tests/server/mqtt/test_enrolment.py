@@ -33,13 +33,14 @@ def test_ways_of_saving(text):
         f"Equipment,Beacon\nPump 1,{MAC}",
         f"Beacon,Equipment\n{MAC},Pump 1",
         f"Gerät;Kennung\nPump 1;{MAC}",
+        f"Station 3\n\nGerät;Kennung\nPump 1;{MAC}",
         f"Device,MAC\nPump 1,{MAC}",
         f"Name,BLE,Ward\nPump 1,{MAC},3",
         f"ID,Name,MAC\n17,Pump 1,{MAC}",
         f"MAC,UUID,Major,Minor,Name\n{MAC},{UUID},0,0,Pump 1",
         f"Pump 1,{MAC}" + "\n,," * 100_000,
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_the_column_of_addresses_is_the_devices(text):
     assert titles(text) == {MAC: "Pump 1"}

@@ -6,6 +6,7 @@ Addresses count for more than words: the column that holds them is the devices',
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from roomprint.core.errors import RoomprintError
 from roomprint.formats.names import plain
@@ -80,7 +81,8 @@ def _worded_header(rows: Rows) -> int:
 
 def _header_above_addresses(rows: Rows) -> int:
     """The last line above a column of nothing but addresses, unless it looks like a device itself."""
-    column = _address_column(list(rows.values()), None)
+    below_titles = dropwhile(lambda row: not any(row[1:]) and not _ADDRESS.fullmatch(row[0]), rows.values())
+    column = _address_column(list(below_titles), None)
     if column is None:
         return 0
     others = [number for number, row in rows.items() if not _ADDRESS.fullmatch(_cell(row, column))]
