@@ -188,6 +188,14 @@ def test_a_stray_shape_does_not_make_degrees_metres(save, caplog):
     assert "far from all the others" in caplog.text
 
 
+def scribble(corners):
+    return f'[[outlines]]\nroom = "den"\npoints = {np.random.default_rng(0).uniform(0, 9, (corners, 2)).tolist()}\n'
+
+
+def test_walls_may_cross_a_few_times(save):
+    assert len(read_layout(save(scribble(20))).outlines) == 1
+
+
 def zipped(text):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("unit.geojson", text)
@@ -206,8 +214,11 @@ def zipped(text):
         (lambda: collection(*[plain(box(0, 4), category="stairs", level=n % 2) for n in range(200)]), "on top of"),
         (lambda: collection(plain(box(0, 4), level="0-999")), "over 200 floors"),
         (lambda: zipped(IMDF["unit"])[:-30], "damaged or cut-off zip"),
+        (lambda: scribble(10_001), "'den' has over 10,000 corners"),
+        (lambda: scribble(5000), "cross each other over 10,000 times"),
+        (lambda: scribble(100) * 20, "cross each other over 10,000 times"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_what_is_past_a_limit_or_damaged_is_refused(save, content, cause):
     with pytest.raises(RoomprintError, match=cause):

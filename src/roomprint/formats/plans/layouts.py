@@ -34,10 +34,18 @@ _TOML_TEXTS = re.compile(
 
 def read_layout(path: str | os.PathLike[str], anchor: Anchor | None = None) -> Layout:
     """Read TOML, GeoJSON, or IMDF as an archive or a folder. Degrees become the metres of `anchor`, if one is given."""
-    source = str(path)
+    layout = _parsed(Path(path), str(path), anchor)
+    if layout.outlines:
+        from roomprint.formats.plans.walls import check_walls  # Shapely is slow to import
+
+        check_walls(layout.outlines, str(path))
+    return layout
+
+
+def _parsed(path: Path, source: str, anchor: Anchor | None) -> Layout:
     try:
-        if Path(path).is_dir() or (content := _content(Path(path))).startswith(ZIP):
-            return _from_features(_imdf_parts(Path(path)), source, anchor)
+        if path.is_dir() or (content := _content(path)).startswith(ZIP):
+            return _from_features(_imdf_parts(path), source, anchor)
     except OSError as error:
         raise RoomprintError(f"Cannot read {path}: {error.strerror}.") from error
     if content[:1000].decode(json.detect_encoding(content), "replace").lstrip().startswith("{"):
