@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 from roomprint import RoomprintError
@@ -37,8 +38,8 @@ SHAPES = {
     },
     "by id": lambda scans: {"samples": {f"-Nx{n}": scan for n, scan in enumerate(labelled(scans))}},
     "by name": lambda scans: {f"{ROOMS[n]}_{n}": {"name": ROOMS[n], "found": scan} for n, scan in enumerate(scans)},
-    "under rooms": lambda scans: {"den": scans[:2], "hall": scans[2:]},
-    "objects under rooms": lambda scans: {"den": [{"seen": s} for s in scans[:2]], "hall": [{"seen": scans[2]}]},
+    "under rooms": lambda scans: {"rooms": {"den": scans[:2], "hall": scans[2:]}},
+    "objects under rooms": lambda s: {"places": {"den": [{"seen": s[0]}, {"seen": s[1]}], "hall": [{"seen": s[2]}]}},
     "numbered under rooms": lambda scans: {"rooms": {"den": dict(enumerate(scans[:2])), "hall": {0: scans[2]}}},
     "inside rooms": lambda scans: [{"name": "den", "scans": scans[:2]}, {"name": "hall", "scans": scans[2:]}],
     "wrapped rooms": lambda s: {"data": [{"label": "den", "runs": s[:2]}, {"label": "hall", "runs": s[2:]}]},
@@ -53,14 +54,29 @@ def test_each_shape_gives_the_same_scans(save, shape):
         assert (scans.dicts(), list(scans.room)) == (HEARD, ROOMS), name
 
 
-def test_one_scan_for_each_name(save):
-    scans = read(save(json.dumps({"den": HEARD[0], "hall": HEARD[2]})))
-    assert (scans.dicts(), list(scans.room)) == (HEARD[::2], ROOMS[1:])
+@pytest.mark.parametrize(
+    "rooms", [("den", "hall"), ("Küche", "Flur"), ("room 1", "room 2"), ("network closet", "hall")]
+)
+@pytest.mark.parametrize("scans", [HEARD[0], [HEARD[0]]])
+def test_keys_are_rooms_only_when_said_to_be(save, rooms, scans):
+    path = save(json.dumps(dict.fromkeys(rooms, scans)))
+    with pytest.raises(RoomprintError, match=r"--read 'path=\{room\}' for rooms"):
+        read(path)
+    found = read(path, path="{room}")
+    assert (found.dicts(), tuple(found.room)) == ([HEARD[0]] * 2, rooms)
 
 
-@pytest.mark.parametrize("rooms", [("room 1", "room 2"), ("network closet", "hall")])
-def test_names_that_look_like_something_else(save, rooms):
-    assert tuple(read(save(json.dumps(dict.fromkeys(rooms, HEARD[0])))).room) == rooms
+@pytest.mark.parametrize("orient", ["columns", "split"])
+def test_a_frame_by_its_columns_is_refused_and_its_records_are_read(save, orient):
+    frame = pd.DataFrame(HEARD).assign(room=ROOMS)
+    with pytest.raises(RoomprintError, match=r'by its columns.*orient="records"'):
+        read(save(frame.to_json(orient=orient)))
+    assert read(save(frame.to_json(orient="records"))).dicts() == HEARD
+
+
+def test_lists_of_levels_are_not_one_scan():
+    with pytest.raises(RoomprintError, match="No column holds"):
+        read({A: [-50, -51], B: [-70, -71]})
 
 
 def test_a_scan_of_one_named_emitter_is_not_lost(save):

@@ -111,7 +111,9 @@ def test_ways_of_saving_change_nothing(save, as_csv, table, change):
         ("scan,emitter,kind,rssi\n1,a,lora,-40\n", "row 2: .* not wifi or bluetooth"),
         ("scan,emitter,rssi\n1,a,80\n", "positive.* scale="),
         ("name,age\nAda,36\n", "No column holds signal strengths"),
-        (f"Sender,Pegel\n{A},-40\n{B},-50\n", "'Sender' holds MAC addresses"),
+        (f"Sender,Pegel\n{A},-40\n{B},-50\n", "give --read emitter=Sender --read rssi=Pegel.$"),
+        (f"bssid,den,hall\n{A},-40,-50\n", "or turn the table"),
+        ("Messung,emitter,rssi\n1,a,-40\n2,a,-50\n", "among 'Messung', give --read scan=COLUMN"),
         ("scan,room,emitter,rssi\n-48\t-71\t1\n", "header has 4 titles with ',' between, but the rows below have no"),
         ("-48\t-71\t1\n", "no header row: it begins with '-48', '-71', '1'"),
         ("WAP1,WAP2\n0.42,-1\n0,-1\n", "normalised and are not dBm"),
@@ -309,6 +311,13 @@ def test_ids_that_start_again_are_other_scans(save, caplog):
     assert len(read(path, ids="unique")) == len(read(save("scan,emitter,rssi\n" + block.format(4) * 2))) == 2
 
 
+def test_ids_may_start_again_late_in_a_table():
+    scan = np.repeat([*range(6000), *range(5900, 5910)], 2)
+    frame = pl.DataFrame({"scan": scan, "emitter": ["a", "b"] * 6010, "rssi": [-40] * 12_000 + [-70] * 20})
+    assert len(read(frame)) == 6010
+    assert len(read(frame.with_columns(emitter=pl.format("{}{}", "emitter", "rssi")))) == 6000
+
+
 @pytest.mark.parametrize("units", [",,dBm", ",,-"])
 def test_a_row_with_one_unit_is_no_scan(save, units):
     assert read(save(f"room,mac,rssi\n{units}\nden,a,-40\n")).dicts() == [{"a": -40}]
@@ -323,6 +332,9 @@ def test_floors_by_name(save):
     "content",
     [
         "floor,a\nUG,-40\nM,-50\n",
+        f"bssid,puissance\n{A},-40\n",
+        f"Sender,rssi\n{A},-40\n",
+        f"mac,den,hall\n{A},-40,-50\n",
         "room,node,Gateway (id),a\nden,1,2,-40\n",
         "scan,room,emitter,rssi\n1,den,a,-40\n1,hall,a,-50\n",
         "scan,a\n1,-40\n1,-50\n",
@@ -350,6 +362,15 @@ def test_advice_works_when_followed(save, content):
     else:
         pytest.fail(f"{typed} did not help")
     assert typed
+
+
+def test_an_address_that_several_receivers_heard_may_be_a_tag(save):
+    path = save(f"time,mac,receiver,rssi\n1700000000,{A},den,-40\n1700000000,{A},hall,-70\n")
+    with pytest.raises(RoomprintError, match=r"--read emitter=receiver --read device=mac\..* --read device=receiver"):
+        read(path)
+    assert read(path, emitter="receiver", device="mac").dicts() == [{"den": -40, "hall": -70}]
+    assert read(path, device="receiver").dicts() == [{A: -40}, {A: -70}]
+    assert read(save(f"scan,mac,node,rssi\n1,{A},den,-40\n1,{B},hall,-70\n")).dicts() == [{A: -40, B: -70}]
 
 
 def test_emitters_that_are_named_for_the_compass(save):

@@ -58,11 +58,6 @@ _OTHER_SENSOR = re.compile(
 _NO_SIGNAL = re.compile(
     r"(rssi?)?(mean|average|avg|median|min|max|sum|total)(rssi?)?|[abgm]?[xyz]|id|row|alt|temp|txpower"
 )
-_ROOM = re.compile(
-    r"(.*[\W_])?(den|hall|hallway|kitchen|office|study|lounge|lobby|corridor|garage|attic|loft|pantry|basement|cellar"
-    r"|toilet|porch|stairs|ward|lab|closet)([\W_]?\d{1,3})?|.+room|.*room([\W_]?[a-z]?\d[\w.]*|[\W_][a-z])",
-    re.I,
-)
 _AVERAGE = r"mean|avg|average|median"
 _STATISTIC = (
     rf"({_AVERAGE}|min(imum)?|max(imum)?|peak|mode|range|iqr|std(dev)?|stdev|sd|var(iance)?|sum|count|skew(ness)?"
@@ -117,11 +112,6 @@ def is_mac(text: str) -> bool:
 
 def names_emitter(title: str) -> bool:
     return is_mac(title) or _NUMBERED.fullmatch(title) is not None
-
-
-def names_room(text: str) -> bool:
-    """Whether it is evidently a room's name, in English."""
-    return _ROOM.fullmatch(text) is not None
 
 
 def emitter_of(title: str) -> str:

@@ -1,7 +1,7 @@
 """Where the scans lie in JSON, and what the keys on the way to them mean.
 
 A scan is an object with a collection of readings. Its labels are the values beside that collection, and those of the
-objects around it. A key on the way is a label only if it is evidently a room, or if the option `path` says what it is.
+objects around it. A key on the way is a label only if the file or the option `path` says what it is.
 """
 
 import re
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from roomprint.core.errors import RoomprintError
 from roomprint.formats.find import is_fingerprint
-from roomprint.formats.names import is_mac, meanings, names_emitter, names_room, other_quantities, plain, words
+from roomprint.formats.names import is_mac, meanings, names_emitter, other_quantities, plain, words
 from roomprint.formats.nested import heard
 from roomprint.formats.nested.heard import Pairs, is_plain
 from roomprint.formats.options import advice
@@ -26,6 +26,7 @@ _LABELS = _POSITIONS | {"location", "place", "coordinates", "coords", "point", "
 _LABELS |= {"loc", "meta", "metadata"}
 _ROOMS = ("rooms", "locations", "places", "zones")
 _DATE = re.compile(r"\d\d[-/.]\d\d?[-/.]\d\d|\d{8}")
+_COUNTER = re.compile(r"(?i)(scan|sample|fingerprint)?[ _#-]?[\d.]+")
 
 
 class Found(NamedTuple):
@@ -87,7 +88,7 @@ def _in_object(record: dict[str, Any], way: Way, depth: int) -> list[Found]:
     inner = {key: _search(value, (*way, key), depth + 1) for key, value in record.items() if key not in held}
     if any(len(found) > 1 or (found and isinstance(record[key], list)) for key, found in inner.items()):
         held = {key: pairs for key, pairs in addressed.items() if key not in named}  # the rest describes the site
-    elif named:
+    elif named and (addressed.keys() <= named.keys() or len(held) < len(record)):
         labels = _labels({key: value for key, value in record.items() if key not in held})
         return [Found(labels, _readings(addressed | named), way, is_named=bool(way))]
     elif addressed:
@@ -156,7 +157,7 @@ def _labels(record: Record, depth: int = 0) -> dict[Any, Any]:
             del labels[key]
             labels = dict(under(found, labels))
     # Whatever else is nested can be no label, whichever key it has.
-    return {key if is_plain(value) else f"within {key}": value for key, value in labels.items()}
+    return {key if is_plain(value) else f"nested {key}": value for key, value in labels.items()}
 
 
 def along(scans: list[Found], path: Way, is_document: bool, say: Callable[[str], object]) -> list[Found]:
@@ -197,19 +198,19 @@ def _evident_step(scans: Sequence[Found], steps: Sequence[str], say: Callable[[s
     labels = {"room"} if holder == "rooms" else {"room", "x", "latitude"}
     if not keys or "{room}" in steps or all(_has(scan, labels) for scan in scans):
         return unlabelled
-    are_fields = all(heard.names_readings(key) or plain(key) in (*_ROOMS, "scans") for key in keys)
-    count_scans = len(keys) == len(scans) and all(re.search(r"\d", key) for key in keys)
-    if holder in _ROOMS or (len(keys) > 1 and not are_fields and any(map(names_room, keys))):
-        say(f"Took the keys that the scans lie under as rooms. To leave them out, give {option('*')}.")
+    if holder in _ROOMS:
+        say(f"Took the keys under {steps[-1]!r} as rooms. To leave them out, give {option('*')}.")
         return "{room}"
-    if len(keys) == 1 or are_fields:
+    if len(keys) == 1 or all(heard.names_readings(key) or plain(key) in (*_ROOMS, "scans") for key in keys):
         return unlabelled
+    count_scans = len(keys) == len(scans) and all(map(_COUNTER.fullmatch, keys))
     if count_scans or all(map(_DATE.search, keys)):
         say(f"Left out the keys that the scans lie under. If they are rooms, give {option('{room}')}.")
         return "*"
+    devices = "" if "{device}" in steps else f"{option('{device}')} for devices or people, "
     raise RoomprintError(
         f"The scans lie under the keys {listed(keys, 4)}, which could be anything. Say what they are: "
-        f"{option('{room}')} for rooms, {option('{device}')} for devices or people, or {option('*')} to leave them out."
+        f"{option('{room}')} for rooms, {devices}or {option('*')} to leave them out."
     )
 
 

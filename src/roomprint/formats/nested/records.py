@@ -13,6 +13,7 @@ import polars as pl
 from roomprint.core.errors import RoomprintError
 from roomprint.formats.find import fingerprint, is_fingerprint
 from roomprint.formats.names import SYNONYMS, meanings, names_emitter, plain
+from roomprint.formats.nested.heard import is_plain
 from roomprint.formats.nested.nesting import Found, Record, Way, along, scans_in, shared_labels, under
 from roomprint.formats.options import Options
 from roomprint.formats.scanners import MAC, json_documents, to_dbm
@@ -32,6 +33,11 @@ def json_table(file: TextFile, options: Options) -> Table:
     if len(documents) > 1 or (isinstance(content, list) and content and isinstance(content[0], list)):
         content = documents
     elif isinstance(content, dict):
+        if not options.path and _is_by_columns(content):
+            raise RoomprintError(
+                f"{file.name} holds a table by its columns, under {listed(list(content), 4)}. "
+                'Write an object for each row, as pandas does with to_json(orient="records").'
+            )
         for key in ("data", "scans"):
             if isinstance(wrapped := content.get(key), list) and all(isinstance(item, dict) for item in wrapped):
                 shared = shared_labels(content)
@@ -40,6 +46,16 @@ def json_table(file: TextFile, options: Options) -> Table:
     elif not isinstance(content, list):
         content = documents
     return record_table(file.name, lambda: enumerate(content, 1), options)
+
+
+def _is_by_columns(document: Record) -> bool:
+    """As pandas writes a frame unless it is asked for records. The numbers of its rows would pass for emitters."""
+    match list(document.values()):
+        case [[str(), *_], *_, [list(), *_]]:
+            return document.keys() >= {"columns", "data"}
+        case [dict(first), *others] if others and "".join(first).isdecimal() and all(map(is_plain, first.values())):
+            return all(isinstance(column, dict) and column.keys() == first.keys() for column in others)
+    return False
 
 
 def documents_of(file: TextFile) -> list[Any]:
@@ -115,7 +131,7 @@ def record_table(
 
     def block(numbers: list[int], columns: dict[Any, dict[int, str | None]]) -> pl.DataFrame:
         cells = {titles[key]: list(map(column.get, range(len(numbers)))) for key, column in columns.items()}
-        return pl.DataFrame({ROW: numbers} | cells, {ROW: pl.UInt32} | dict.fromkeys(cells, pl.String))
+        return pl.DataFrame({ROW: numbers} | cells, {ROW: pl.get_index_type()} | dict.fromkeys(cells, pl.String))
 
     table = Table(name, (), blocks, row_word)
     keys = dict.fromkeys(key for _, row in rows() for key in row)

@@ -2,16 +2,19 @@
 
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import filterfalse
 
 import polars as pl
 
 from roomprint.core.scans import DEGREES
-from roomprint.formats.cells import Cells, distinct
-from roomprint.formats.names import SYNONYMS, meanings, names_emitter, plain
+from roomprint.formats.cells import Cells, distinct, tidy
+from roomprint.formats.names import SYNONYMS, emitter_of, is_mac, meanings, names_emitter, plain
 from roomprint.formats.options import Options, advice
+from roomprint.formats.scans.wide import look_like_dbm
 from roomprint.formats.table import Table, listed
 
 KIND_NAMES = dict.fromkeys(("wifi", "wlan"), "wifi") | dict.fromkeys(("bluetooth", "ble", "bt"), "bluetooth")
+RECEIVERS = ("receiver", "gateway", "anchor", "node")
 CELLULAR = ("cell", "cellular", "gsm", "cdma", "umts", "wcdma", "lte", "nr", "nr5g", "5g")
 
 
@@ -30,8 +33,13 @@ class Columns:
             del self.titles["range"]
         if guessed := [f"{title!r} as {meaning}" for meaning, title in self.titles.items() if plain(title) != meaning]:
             table.say(f"Took {', '.join(guessed)}.")
-        if ("emitter" in self.titles) != ("rssi" in self.titles or "range" in self.titles):
-            given, missing = ("emitter", "rssi") if "emitter" in self.titles else ("rssi", "emitter")
+        has_emitters, has_levels = "emitter" in self.titles, "rssi" in self.titles or "range" in self.titles
+        if has_emitters and has_levels:
+            self._check_receivers()
+        else:
+            self._check_addresses()
+        if has_emitters != has_levels:
+            given, missing = ("emitter", "rssi") if has_emitters else ("rssi", "emitter")
             alike = [title for title in self._free if plain(title) in SYNONYMS[given]]
             wide = f", or, if each emitter has a column, give {' '.join(advice('ignore', title) for title in alike)}"
             raise table.error(
@@ -66,6 +74,46 @@ class Columns:
     def _holds_text(self, title: str) -> bool:
         numbers, unreadable = self._first.attempt_numbers(title)
         return unreadable.sum() > numbers.count()
+
+    def _holds_addresses(self, title: str) -> bool:
+        sample = tidy(self._first.raw(title).drop_nulls().head(20)).drop_nulls()
+        return all(map(is_mac, sample)) and self._holds_text(title)
+
+    def _holds_levels(self, title: str) -> bool:
+        return look_like_dbm(self._first.attempt_numbers(title)[0].drop_nulls().to_numpy())
+
+    def _check_addresses(self) -> None:
+        """Beside a column of addresses, that of their levels would otherwise pass for one emitter."""
+        if any(is_mac(emitter_of(title)) for title in self._table.titles):
+            return
+        candidates = [self.titles["emitter"]] if "emitter" in self.titles else filterfalse(names_emitter, self.others)
+        if (title := next(filter(self._holds_addresses, candidates), None)) is None:
+            return
+        levels = [self.titles["rssi"]] if "rssi" in self.titles else list(filter(self._holds_levels, self.others))
+        if len(levels) > 1:
+            cure = (
+                f"If they are the devices that were located, give {advice('device', title)}. If they are emitters, "
+                f"name their one column of levels with {advice('emitter', title)} --read rssi=COLUMN, "
+                "or turn the table so that each emitter has a column."
+            )
+        else:
+            level = advice("rssi", levels[0]) if levels else "--read rssi=COLUMN"
+            cure = f"If they are emitters, give {advice('emitter', title)} {level}."
+        raise self._table.error(f"The column {title!r} holds MAC addresses. {cure}")
+
+    def _check_receivers(self) -> None:
+        """An address that several receivers heard is a tag if they are fixed, and an access point if they move."""
+        address = self.titles["emitter"]
+        receiver = next((title for title in self.others if plain(title) in RECEIVERS), None)
+        if receiver is None or "emitter" in self._options.columns:
+            return
+        pairs = pl.DataFrame({"address": self._first.raw(address), "receiver": self._first.raw(receiver)}).drop_nulls()
+        if pairs.n_unique() > pairs.n_unique("address"):
+            tags = "" if "device" in self.titles else f" {advice('device', address)}"
+            raise self._table.error(
+                f"Either {address!r} or {receiver!r} could be the emitter. If fixed receivers heard tags, give "
+                f"{advice('emitter', receiver)}{tags}. If the receivers move, give {advice('device', receiver)}."
+            )
 
     def _find_projected_coordinates(self) -> None:
         """Longitude and latitude are metres if they are too large for degrees, as in UJIIndoorLoc."""

@@ -1,6 +1,6 @@
 """Which rows of a long table make one scan, where its ids are missing or start again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -8,9 +8,9 @@ import polars as pl
 from roomprint.arrays import Ints
 from roomprint.core.scans import COLUMNS, TEXT_COLUMNS
 from roomprint.formats.scans.joining import DRIFTING, LONGEST_SCAN, RUN, Part
-from roomprint.formats.table import Table
+from roomprint.formats.table import Table, listed
 
-WATCHED_IDS, WATCHED_READINGS = 5000, 1_000_000
+JUDGED_IDS, JUDGED_READINGS = 5000, 1_000_000  # so many of the ids that come back tell why they do
 IN_STRETCHES = 1.4  # readings to a stretch of rows with one id; a table that is sorted by emitter has 1
 RESTARTED = 0.3  # of the readings under an id that comes back, the share that repeat an emitter
 MOSTLY_LONE = 0.8  # the share of scans with one reading, above which the rows are grouped too finely
@@ -35,16 +35,42 @@ class Restarts:
         return runs.with_columns(scan=numbers)
 
 
-def watched(parts: Iterable[Part]) -> Iterator[Part]:
-    """The same parts. Raises IdsRestart if the table's first ids come back as other scans."""
-    parts = iter(parts)
-    ids = pl.Series(dtype=pl.String)
-    samples: list[pl.DataFrame] = []
+class Returns:
+    """Finds the ids that come back after other rows, anywhere in a table. It keeps eight bytes for each scan."""
+
+    def __init__(self) -> None:
+        self.ids = pl.Series(dtype=pl.String)
+        self._seen = np.empty(0, np.uint64)  # the hashes of all ids, in order
+        self._last_id: str | None = None
+        self._stretches = self._readings = 0  # under the ids that came back
+
+    def note(self, part: Part) -> None:
+        if len(self.ids) == JUDGED_IDS:
+            return
+        scan = part.runs["scan"]
+        starts = scan.ne_missing(scan.shift(fill_value=self._last_id))
+        self._last_id = scan[-1]
+        ids = scan.filter(starts)
+        hashes = ids.hash().to_numpy()
+        is_unseen = self._seen.searchsorted(hashes) == self._seen.searchsorted(hashes, "right")
+        is_new = is_unseen & ids.is_first_distinct().to_numpy()
+        self._seen = np.sort(np.concatenate((self._seen, hashes[is_new])), kind="stable")
+        heard = np.bincount(starts.to_numpy().cumsum(), part.runs["heard"].to_numpy())[1:]
+        self._stretches += int(np.count_nonzero(heard[~is_new]))
+        self._readings += int(heard[~is_new].sum())
+        self.ids = pl.concat([self.ids, ids.filter(~is_new)]).unique(maintain_order=True).head(JUDGED_IDS)
+
+    def may_be_scans(self, emitters: int) -> bool:
+        """Unlike the single readings of a table that is sorted by emitter."""
+        return self._stretches > 0 and (emitters == 1 or self._readings >= IN_STRETCHES * self._stretches)
+
+
+def readings_of(ids: pl.Series, parts: Iterable[Part]) -> pl.DataFrame:
+    """A row for each, with its labels and the number of its stretch of rows."""
+    samples = []
     last_id, stretches = None, 0
     for part in parts:
         scan = part.runs["scan"]
-        if len(ids) < WATCHED_IDS:
-            ids = pl.concat([ids, scan]).unique(maintain_order=True).head(WATCHED_IDS)
         stretch = scan.ne_missing(scan.shift(fill_value=last_id)).cum_sum() + stretches
         last_id, stretches = scan[-1], stretch[-1]
         run = np.repeat(np.arange(len(scan)), part.runs["heard"].to_numpy())
@@ -52,21 +78,14 @@ def watched(parts: Iterable[Part]) -> Iterator[Part]:
         values = part.rssi if part.metres is None else np.where(np.isnan(part.rssi), part.metres, part.rssi)
         sample = part.runs.with_columns(stretch=stretch)[run[wanted]]
         samples.append(sample.with_columns(emitter=part.emitter[wanted], rssi=values[wanted]))
-        yield part
-        if sum(map(len, samples)) > WATCHED_READINGS:
+        if sum(map(len, samples)) > JUDGED_READINGS:
             break
-    if samples and _have_restarted(pl.concat(samples)):
-        raise IdsRestart
-    samples.clear()
-    yield from parts
+    return pl.concat(samples)
 
 
-def _have_restarted(readings: pl.DataFrame) -> bool:
-    """Whether ids come back, in whole stretches of rows, with other labels or with other levels of their emitters."""
+def have_restarted(readings: pl.DataFrame) -> bool:
+    """Whether the ids came back with other labels, or with other levels of their emitters."""
     later = readings.filter(pl.col("stretch") > pl.col("stretch").min().over("scan"))
-    in_stretches = len(later) >= IN_STRETCHES * later["stretch"].n_unique()
-    if later.is_empty() or not (in_stretches or readings["emitter"].n_unique() == 1):
-        return False
 
     def differs(name: str) -> pl.Expr:
         first = pl.col(name).drop_nulls().first().over("scan")
@@ -84,8 +103,8 @@ def _have_restarted(readings: pl.DataFrame) -> bool:
 class LabelKeys:
     """Without ids, the readings of a scan are those that share a time, or a window of time, and labels."""
 
-    def __init__(self, table: Table, window: float | None) -> None:
-        self._table, self._window = table, window
+    def __init__(self, table: Table, window: float | None, unused: Sequence[str]) -> None:
+        self._table, self._window, self._unused = table, window, unused
         self._labels = [name for name in COLUMNS if name not in ("time", *DRIFTING)]
         self._is_first = True
 
@@ -94,9 +113,10 @@ class LabelKeys:
         if runs["time"].has_nulls():
             of_reading = np.repeat(scan.rank("dense").to_numpy(), runs["heard"].to_numpy())
             if pl.DataFrame([of_reading, emitter]).is_duplicated().any():
-                raise self._table.error(
-                    "The column 'scan' is missing, and no time tells the scans apart. Add either to each row."
-                )
+                cure = "Add either to each row."
+                if self._unused:
+                    cure += f" If it is among {listed(self._unused)}, give --read scan=COLUMN or --read time=COLUMN."
+                raise self._table.error(f"The column 'scan' is missing, and no time tells the scans apart. {cure}")
         elif self._is_first and len(np.unique(emitter)) > 1 and _are_lone(scan, runs["heard"]):
             if not self._window:
                 raise self._table.error(
@@ -118,5 +138,5 @@ class LabelKeys:
 
 
 def _are_lone(scan: pl.Series, heard: pl.Series) -> bool:
-    readings = np.bincount(scan.rank("dense").to_numpy() - 1, heard.to_numpy())
+    readings = np.bincount(scan.rank("dense").cast(int).to_numpy() - 1, heard.to_numpy())
     return bool(np.mean(readings == 1) > MOSTLY_LONE)

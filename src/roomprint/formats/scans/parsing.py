@@ -15,7 +15,7 @@ from roomprint.formats.cells import Cells, distinct
 from roomprint.formats.names import is_units_row, plain, unit
 from roomprint.formats.options import SCALES, Options, advice, are_qualities, scale_advice
 from roomprint.formats.scans.columns import CELLULAR, KIND_NAMES, Columns
-from roomprint.formats.scans.ids import LabelKeys, Restarts, watched
+from roomprint.formats.scans.ids import IdsRestart, LabelKeys, Restarts, Returns, have_restarted, readings_of
 from roomprint.formats.scans.joining import RUN, Joiner, Part
 from roomprint.formats.scans.labels import Labels, measured
 from roomprint.formats.scans.wide import Signals
@@ -38,7 +38,7 @@ class Parser:
         self.wide = None if "emitter" in self.titles else Signals(table, options, self.others + chosen, chosen)
         self.restarts = Restarts() if options.ids == "restart" and "scan" in self.titles else None
         self.lacks_ids = "scan" not in self.titles and not self.wide
-        self.keys = LabelKeys(table, options.window)
+        self.keys = LabelKeys(table, options.window, self.others)
         self.labels = Labels(table, options, self.titles)
         self.emitters: dict[str, int] = {}  # of the long form
         self.kinds: dict[int, int] = {}
@@ -46,8 +46,18 @@ class Parser:
         self.positive: Floats = np.empty(0)  # the first readings above 0
 
     def parts(self) -> Iterator[Part]:
+        """Raises IdsRestart after the last, if ids came back as other scans."""
         may_restart = "scan" in self.titles and not self.wide and self.options.ids is None
-        return watched(self._parts()) if may_restart else self._parts()
+        returns = Returns()
+        for part in self._parts():
+            if may_restart:
+                returns.note(part)
+            yield part
+        if returns.may_be_scans(len(self.emitters)):
+            again = Parser(self.table, self.options)._parts()
+            if have_restarted(readings_of(returns.ids, again)):
+                raise IdsRestart
+        self._conclude()
 
     def _parts(self) -> Iterator[Part]:
         for block in read_ahead(self.table.blocks()):
@@ -56,6 +66,8 @@ class Parser:
                 block = block[1:]
             if len(cells := self._without_towers(Cells(self.table, block, self.options))):
                 yield self._part(cells)
+
+    def _conclude(self) -> None:
         if not self.runs:
             raise self.table.error("There are no scans in it. Export or save it again.")
         left_out = self.wide.conclude() if self.wide else [t for t in self.others if not t.startswith(UNTITLED)]
@@ -63,7 +75,7 @@ class Parser:
             cure = scale_advice("they" if are_qualities(self.positive) else "them", self.positive)
             raise self.table.error(f"The readings are positive, but dBm are negative. {cure}")
         if left_out:
-            cure = "room=COLUMN or emitters=COLUMN" if self.wide else "room=COLUMN"
+            cure = f"room=COLUMN, latitude=COLUMN{', emitters=COLUMN' if self.wide else ''} or the like"
             self.table.say(f"Left out the columns {listed(left_out)}. To use one, say what it is: --read {cure}.")
         if self.impossible:
             log.warning("%s: Dropped %d impossible readings, outside -127 to 0 dBm.", self.table.name, self.impossible)

@@ -1,7 +1,6 @@
 """Which columns of a wide table are emitters, and which number stands for "not heard"."""
 
 import math
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,9 +8,9 @@ import polars as pl
 
 from roomprint.arrays import Floats, Ints
 from roomprint.core.readings import STRONGEST, is_reading
-from roomprint.formats.cells import Cells, tidy
-from roomprint.formats.names import emitter_of, is_mac, names_emitter, other_quantities, summaries
-from roomprint.formats.options import Options, advice, are_qualities, scale_advice
+from roomprint.formats.cells import Cells
+from roomprint.formats.names import emitter_of, names_emitter, other_quantities, summaries
+from roomprint.formats.options import Options, are_qualities, scale_advice
 from roomprint.formats.scanners import MAC
 from roomprint.formats.table import UNTITLED, Table, listed
 
@@ -76,12 +75,13 @@ class Signals:
                 self.filled.add(title)
             if unreadable.sum() > len(values):
                 self.is_emitter[title] = False
-                self._look_for_emitters_in(cells, title)
+                if cells.raw(title).head(20).cast(pl.String).str.contains(MAC).any():
+                    self._packed.append(title)
             elif len(telling):
                 if are_qualities(telling):
                     self._qualities[title] = np.unique(telling)
                 is_scaled = self.options.scale is not None and title in self._qualities
-                self.is_emitter[title] = is_scaled or _look_like_dbm(telling)
+                self.is_emitter[title] = is_scaled or look_like_dbm(telling)
                 fractional[title] = np.mean(telling != telling.round()) > 0.5
         # Radios give whole numbers. Where most columns do, one that does not is another sensor's.
         if odd := [title for title in fractional if fractional[title] and self.is_emitter[title]]:
@@ -101,18 +101,6 @@ class Signals:
             values = np.concatenate(list(self._qualities.values()))
             return f"{cause} {scale_advice(f'the values of {listed(list(self._qualities))}', values)}"
         return f"{cause} Give the columns scan, emitter and rssi, or a column of negative numbers for each emitter."
-
-    def _look_for_emitters_in(self, cells: Cells, title: str) -> None:
-        """Beside a column of addresses, that of their levels would otherwise pass for one emitter."""
-        sample = tidy(cells.raw(title).drop_nulls().head(20)).drop_nulls()
-        if any(re.search(MAC, cell) for cell in sample):
-            self._packed.append(title)
-        if all(map(is_mac, sample)) and not any(map(is_mac, self.emitters)):
-            raise self.table.error(
-                f"The column {title!r} holds MAC addresses. Say what they are: "
-                f"{advice('emitter', title)} with --read rssi=COLUMN, or {advice('device', title)}, "
-                f"or {advice('ignore', title)}."
-            )
 
     def _refuse_normalised(self, matrix: Floats) -> None:
         """Columns that are emitters by their titles may still hold no dBm."""
@@ -143,8 +131,10 @@ class Signals:
         return math.nan
 
 
-def _look_like_dbm(values: Floats) -> bool:
+def look_like_dbm(values: Floats) -> bool:
     """Negative but for a filler or a stray, and mostly far from 0."""
+    if not len(values):
+        return False
     distinct, counts = np.unique(values, return_counts=True)
     commonest = distinct[counts.argmax()]
     if len(distinct) > 1 and not is_reading(commonest) and counts.max() > 1:
