@@ -67,7 +67,7 @@ class Returns:
 
 def readings_of(ids: pl.Series, parts: Iterable[Part]) -> pl.DataFrame:
     """A row for each, with its labels and the number of its stretch of rows."""
-    samples = []
+    samples: list[pl.DataFrame] = []
     last_id, stretches = None, 0
     for part in parts:
         scan = part.runs["scan"]
