@@ -181,6 +181,12 @@ def test_stairs_are_on_each_of_their_levels(save, span):
     )
 
 
+def test_a_wall_is_no_room_in_any_language(save):
+    shapes = {"Küche": box(0, 4), "Wand 1": box(4, 4.24), "Flur": box(4.24, 8), "Schrank": box(8, 8.7, 0, 0.7)}
+    layout = read_layout(save(collection(*(plain(ring, name=name) for name, ring in shapes.items()))))
+    assert [outline.room for outline in layout.outlines] == ["Küche", "Flur", "Schrank"]
+
+
 def test_a_stray_shape_does_not_make_degrees_metres(save, caplog):
     stray = {"feature_type": "unit", "geometry": {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [0, 1], [0, 0]]]}}
     layout = read_layout(save(collection(stray, plain(box(0, 4), name="den"), plain(box(4, 8), name="hall"))))

@@ -22,7 +22,7 @@ MOST_FEATURES = 100_000
 MOST_ROOMS, MOST_CORNERS = 50_000, 1_000_000  # a room counts once for each of its floors
 LARGEST_ROOM = 0.05  # degrees across; where most rooms are larger, the coordinates are metres
 WIDEST = 0.5  # degrees from a plan's middle; what lies farther is astray
-THINNEST = 0.4  # metres; a shape without a name that is thinner is a wall or a window
+THINNEST, THINNEST_NAMED = 0.4, 0.3  # metres; a shape that is thinner is a wall or a window
 FILLED = 0.5  # the share of a shape that other rooms must fill for it to be the outline of them all
 
 _PLACED = ("unit", "shape", "opening", "emitter")
@@ -101,8 +101,9 @@ def _rooms(features: Sequence[Feature], storeys: Storeys) -> list[Feature]:
 def _is_sliver(feature: Feature) -> bool:
     if feature.geometry is None:
         return False
-    may_be_wall = feature.kind == "shape" and not feature.name
-    return bool(2 * feature.geometry.area <= (THINNEST if may_be_wall else 0) * feature.geometry.length)
+    thinnest = THINNEST_NAMED if feature.name else THINNEST
+    least = thinnest if feature.kind == "shape" else 0
+    return bool(2 * feature.geometry.area <= least * feature.geometry.length)
 
 
 def _hold_others(units: Sequence[Unit]) -> Bools:
