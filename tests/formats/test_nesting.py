@@ -74,7 +74,8 @@ def test_a_frame_by_its_columns_is_refused_and_its_records_are_read(save, orient
     assert read(save(frame.to_json(orient="records"))).dicts() == HEARD
 
 
-def test_lists_of_levels_are_not_one_scan():
+def test_lists_of_levels_are_one_scan_only_as_its_readings():
+    assert read({"wifi": {A: [-50, -51]}}).dicts() == [{A: -50}]
     with pytest.raises(RoomprintError, match="No column holds"):
         read({A: [-50, -51], B: [-70, -71]})
 

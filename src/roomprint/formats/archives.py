@@ -10,6 +10,15 @@ from roomprint.core.errors import RoomprintError
 ZIP = b"PK\x03\x04"
 
 
+def sizes(path: Path) -> dict[str, int]:
+    """Of each file in a zip archive, unpacked. Any other file holds none."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {entry.filename: entry.file_size for entry in archive.infolist()}
+    except zipfile.BadZipFile:
+        return {}
+
+
 def members(name: str, path: Path, wanted: Callable[[str], bool], most: int, cure: str) -> dict[str, bytes]:
     """The content of each wanted file, by its name. `cure` is for over `most` bytes in all."""
     too_large = RoomprintError(f"{name} unpacks to over {most >> 20:,} MB. {cure}")

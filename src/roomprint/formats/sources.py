@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,7 +15,7 @@ import polars as pl
 from roomprint.core import modelfile
 from roomprint.core.errors import RoomprintError
 from roomprint.formats import logs
-from roomprint.formats.archives import ZIP
+from roomprint.formats.archives import ZIP, sizes
 from roomprint.formats.delimited import delimited_table
 from roomprint.formats.logs import sensor_logger
 from roomprint.formats.nested.records import json_table, record_table
@@ -136,11 +135,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 
 
 def is_model(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return modelfile.HEADER in archive.namelist()
-    except zipfile.BadZipFile:
-        return False
+    return modelfile.HEADER in sizes(path)
 
 
 def _file(name: str, path: Path, options: Options, inertial: bool) -> Table:
@@ -193,11 +188,9 @@ def _parquet(name: str, path: Path) -> Table:
 def _workbook(name: str, path: Path, options: Options) -> Table:
     import fastexcel
 
+    if sum(sizes(path).values()) > LARGEST_WORKBOOK:
+        raise RoomprintError(f"{name} unpacks to over {LARGEST_WORKBOOK >> 30} GB. Save it as CSV.")
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > LARGEST_WORKBOOK:
-                    raise RoomprintError(f"{name} unpacks to over {LARGEST_WORKBOOK >> 30} GB. Save it as CSV.")
         book = fastexcel.read_excel(path.read_bytes())
         if options.sheet not in (None, *book.sheet_names):
             raise RoomprintError(f"{name} has no sheet {options.sheet!r}, only {listed(book.sheet_names)}.")
@@ -205,7 +198,7 @@ def _workbook(name: str, path: Path, options: Options) -> Table:
             sheet: book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for sheet in ([options.sheet] if options.sheet else book.sheet_names)
         }
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except fastexcel.FastExcelError as error:
         raise RoomprintError(
             f"{name} is a damaged workbook or zip, or some other archive. Unpack it, or get it again."
         ) from error

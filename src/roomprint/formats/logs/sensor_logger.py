@@ -1,7 +1,6 @@
 """Sensor Logger's exports: a CSV file for each sensor, zipped or in a folder, or one JSON list of all their rows."""
 
 import re
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
@@ -11,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from roomprint.core.errors import RoomprintError
-from roomprint.formats.archives import members
+from roomprint.formats.archives import members, sizes
 from roomprint.formats.logs.recording import Columns, Recording
 
 LARGEST = 1 << 30  # bytes of the sensors that are read, unpacked
@@ -28,11 +27,7 @@ Sensors = Mapping[str, pl.DataFrame]  # by their names in lower case, with cells
 def is_export(path: Path) -> bool:
     if path.is_dir():
         return (path / "Metadata.csv").is_file()
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return any(PurePath(name).name == "Metadata.csv" for name in archive.namelist())
-    except zipfile.BadZipFile:
-        return False
+    return any(PurePath(name).name == "Metadata.csv" for name in sizes(path))
 
 
 def from_files(name: str, path: Path) -> Iterator[Recording]:

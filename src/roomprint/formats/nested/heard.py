@@ -69,7 +69,7 @@ def collection(node: Any, is_named: bool = False) -> Pairs | None:
     """The emitters and levels of a list or an object that holds nothing else."""
     if is_named and isinstance(node, dict) and all(map(is_plain, node.values())):
         return list(node.items())
-    pairs = _listed(node, is_named) if isinstance(node, list) else _keyed(node)
+    pairs = _listed(node, is_named) if isinstance(node, list) else _keyed(node, is_named)
     likely = sum(isinstance(level, dict) or is_level(level) or is_mac(str(name)) for name, level in pairs)
     return pairs if pairs and (2 * likely > len(pairs) or (is_named and isinstance(node, list))) else None
 
@@ -88,7 +88,7 @@ def _listed(items: list[Any], is_named: bool) -> Pairs:
     return [] if are_rows else pairs
 
 
-def _keyed(record: Mapping[Any, Any]) -> Pairs:
+def _keyed(record: Mapping[Any, Any], is_named: bool) -> Pairs:
     if meanings(map(str, record)).keys() - {"emitter"}:
         return []
     pairs: Pairs = []
@@ -96,6 +96,8 @@ def _keyed(record: Mapping[Any, Any]) -> Pairs:
         fields = _fields(tuple(value)) if isinstance(value, dict) else {}
         if is_plain(value):
             pairs.append((name, value))
+        elif is_named and isinstance(value, list) and value and all(map(is_level, value)):
+            pairs += [(name, level) for level in value]
         elif "rssi" in fields and not {"room", "x", "device"} & fields.keys() and is_plain(value[fields["rssi"]]):
             address = value.get(fields.get("emitter"))  # the key may only count the readings
             pairs.append((address if is_mac(str(address)) else name, _measurement(value, fields)))

@@ -30,9 +30,7 @@ def json_table(file: TextFile, options: Options) -> Table:
         return record_table(file.name, lambda: _lines(file), options, "line")
     documents = documents_of(file)
     content = documents[0]
-    if len(documents) > 1 or (isinstance(content, list) and content and isinstance(content[0], list)):
-        content = documents
-    elif isinstance(content, dict):
+    if len(documents) == 1 and isinstance(content, dict):
         if not options.path and _is_by_columns(content):
             raise RoomprintError(
                 f"{file.name} holds a table by its columns, under {listed(list(content), 4)}. "
@@ -43,9 +41,9 @@ def json_table(file: TextFile, options: Options) -> Table:
                 shared = shared_labels(content)
                 return record_table(file.name, lambda: enumerate(wrapped, 1), options, shared=shared, way=(key,))
         return record_table(file.name, lambda: [(1, content)], options, is_document=True)
-    elif not isinstance(content, list):
-        content = documents
-    return record_table(file.name, lambda: enumerate(content, 1), options)
+    is_list_of_records = len(documents) == 1 and isinstance(content, list) and list not in map(type, content[:1])
+    records = content if is_list_of_records else documents
+    return record_table(file.name, lambda: enumerate(records, 1), options)
 
 
 def _is_by_columns(document: Record) -> bool:
