@@ -1,7 +1,7 @@
 """Array types and the few array helpers that every layer uses."""
 
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,6 @@ Bools = NDArray[np.bool_]
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Texts = NDArray[np.object_]
-Table = TypeVar("Table", bound=tuple[Any, ...])
 
 
 def factorize(*columns: NDArray[Any]) -> Ints:
@@ -50,14 +49,12 @@ def gather(start: Ints, runs: Ints) -> tuple[Ints, Ints]:
     return packed, np.arange(packed[-1]) + np.repeat(start[runs] - packed[:-1], counts)
 
 
-def joined(parts: list[Table], order: Ints) -> Table:
+def joined(parts: list[Any], order: Ints) -> Any:
     """Named tuples of arrays, or of further such tuples, end to end and then in this order. Empty arrays stay so."""
-    first: Any = parts[0]
+    first = parts[0]
     if isinstance(first, tuple):
-        table: Table = type(first)(*(joined(list(columns), order) for columns in zip(*parts, strict=True)))
-    else:
-        table = np.concatenate(parts)[order] if len(first) else first
-    return table
+        return type(first)(*(joined(list(columns), order) for columns in zip(*parts, strict=True)))
+    return np.concatenate(parts)[order] if len(first) else first
 
 
 def ranks(codes: Ints) -> Ints:

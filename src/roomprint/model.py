@@ -26,6 +26,7 @@ from roomprint.core.fix import Fix, Fixes
 from roomprint.core.layout import Layout
 from roomprint.core.readings import Scan, valid_readings
 from roomprint.core.scans import Scans
+from roomprint.evidence.sensors import states_at, states_now
 from roomprint.inference.batches import Tracks, follow_each, locate_each
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.decoding import Legend
@@ -53,6 +54,7 @@ class Step(NamedTuple):
     device: str | None = None
     heading: float | None = None
     offline: Collection[str] = ()
+    sensors: Mapping[str, float | None] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,13 +108,26 @@ class Model:
         return self._legend.fixes(table, locate_each(self.locator, bursts).take(burst), always_guess)
 
     def track(
-        self, scans: Any, live: bool = False, decoder: Decoder | None = None, always_guess: bool = False
+        self,
+        scans: Any,
+        live: bool = False,
+        decoder: Decoder | None = None,
+        always_guess: bool = False,
+        detections: Any = None,
     ) -> Fixes:
-        """Follow each device and session over time. With `live`, no answer uses a later scan."""
-        return next(self.track_chunks([formats.read(scans)], live, decoder, always_guess))
+        """Follow each device and session over time. With `live`, no answer uses a later scan.
+
+        `detections` are those of the layout's room sensors, as anything that `read_detections` takes.
+        """
+        return next(self.track_chunks([formats.read(scans)], live, decoder, always_guess, detections))
 
     def track_chunks(
-        self, chunks: Iterable[Scans], live: bool = False, decoder: Decoder | None = None, always_guess: bool = False
+        self,
+        chunks: Iterable[Scans],
+        live: bool = False,
+        decoder: Decoder | None = None,
+        always_guess: bool = False,
+        detections: Any = None,
     ) -> Iterator[Fixes]:
         """As `track`, for a table in pieces. Each walk goes on from the pieces before, but looks into none ahead."""
         if decoder not in (None, "marginal", "viterbi"):
@@ -121,10 +136,18 @@ class Model:
             raise RoomprintError("The viterbi decoder needs later scans, so it cannot track live. Drop one of the two.")
         mode: Mode = "live" if live else decoder or preset(self.method_name).decoder
         tracks: Tracks = {}
+        sensors, detected = self.locator.sensors, None if detections is None else formats.read_detections(detections)
+        if detected is not None and sensors is None:
+            raise RoomprintError(
+                "This model has no room sensors. List them as [[sensors]] in its layout, and fit it again."
+            )
         for number, scans in enumerate(chunks):
             if number == 0 and not scans.given("time").all():
                 log.warning("Scans without a time are taken in row order, %g s apart.", ASSUMED_INTERVAL)
-            decisions = follow_each(self.locator, scans, self._encoder.singly(scans), tracks, mode)
+            queries = self._encoder.singly(scans)
+            if sensors and detected:
+                queries = queries._replace(sensed=states_at(sensors.ids, detected, scans.time))
+            decisions = follow_each(self.locator, scans, queries, tracks, mode)
             yield self._legend.fixes(scans, decisions, always_guess)
 
     def step(
@@ -135,15 +158,17 @@ class Model:
         device: str | None = None,
         heading: float | None = None,
         offline: Collection[str] = (),
+        sensors: Mapping[str, float | None] | None = None,
     ) -> tuple[TrackState, Fix]:
         """One step of live tracking. A late scan leaves the state as it is, and is answered by itself.
 
         The silence of the `offline` emitters, such as receivers that are down, is held against no place.
+        `sensors` gives, for each room sensor that works, the time since which it is on, or None if it is off.
         """
         seconds = time.timestamp() if isinstance(time, datetime) else time
         if not isinstance(seconds, int | float | np.number) or not math.isfinite(seconds):
             raise RoomprintError(f"The time of a scan is a datetime or a number of seconds, not {time!r}.")
-        return self.step_all([Step(state, scan, seconds, device, heading, offline)])[0]
+        return self.step_all([Step(state, scan, seconds, device, heading, offline, sensors)])[0]
 
     def step_all(self, steps: Sequence[Step]) -> list[tuple[TrackState, Fix]]:
         """As `step`, for many tracks at once, which is several times quicker."""
@@ -155,9 +180,12 @@ class Model:
             alike[late, self._encoder.silent(step.scan, step.offline)].append(row)
         results: list[Any] = [None] * len(steps)
         for (late, down), rows in alike.items():
-            _, scans, times, devices, headings, _ = zip(*[steps[row] for row in rows], strict=True)
+            _, scans, times, devices, headings, *_ = zip(*[steps[row] for row in rows], strict=True)
             states, each = [before[row] for row in rows], np.arange(len(rows) + 1)
             queries = Queries(self._encoder.readings(scans, devices), each, np.array(headings, float), down)
+            if (known := self.locator.sensors) and any(steps[row].sensors for row in rows):
+                sensed = [states_now(known.ids, steps[row].sensors or {}, steps[row].time) for row in rows]
+                queries = queries._replace(sensed=np.array(sensed, np.int8))
             if late:
                 decisions = self.locator.locate(queries)
             else:
@@ -243,9 +271,15 @@ class Tracker:
         self.state: TrackState | None = None
         self.fix: Fix | None = None
 
-    def update(self, scan: Scan, time: float | datetime, heading: float | None = None) -> Fix:
+    def update(
+        self,
+        scan: Scan,
+        time: float | datetime,
+        heading: float | None = None,
+        sensors: Mapping[str, float | None] | None = None,
+    ) -> Fix:
         """Where the device is now. A scan older than the last one does not move it."""
-        state, fix = self.model.step(self.state, scan, time, self.device, heading)
+        state, fix = self.model.step(self.state, scan, time, self.device, heading, sensors=sensors)
         if self.fix is None or state is not self.state:
             self.state, self.fix = state, fix
         return self.fix

@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows, gather
+from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows, gather, groups
 from roomprint.core import geometry
 from roomprint.core.readings import WEAKEST
 from roomprint.core.scans import Readings, Scans
 
+MOST_A_ROOM = 16  # places that evidence for a whole room proposes
 FAINTEST = 64  # scans, or a tenth of the survey
 
 
@@ -94,6 +95,15 @@ class Places:
         return np.append(placed[nearby], unplaced[np.argsort(self.room[unplaced], kind="stable")])
 
     @cached_property
+    def of_rooms(self) -> Ints:
+        """Rooms x up to MOST_A_ROOM of their places, spread over each; padded with -1."""
+        table = np.full((len(self.rooms), MOST_A_ROOM), -1)
+        for room, members in enumerate(groups(self.room + 1)[1:]):
+            chosen = members[:: -(-len(members) // MOST_A_ROOM)]
+            table[room, : len(chosen)] = chosen
+        return table
+
+    @cached_property
     def on_the_map(self) -> Bools:
         """Whether a position can lie in each room. It cannot if every positioned place belongs to another."""
         mapped = self.room[self.positioned]
@@ -118,6 +128,7 @@ class Queries(NamedTuple):
     heading: Floats  # float64 degrees for each query, or NaN
     offline: tuple[int, ...] = ()  # emitters whose silence is no evidence, such as receivers that are down
     hearing: Floats | None = None  # for each query: how often its device is heard, against the survey's; at most 1
+    sensed: Ints | None = None  # queries x room sensors: the state of each; see `evidence.sensors`
 
     @classmethod
     def singly(cls, readings: Readings, heading: Floats | None = None) -> Self:
@@ -142,7 +153,8 @@ class Queries(NamedTuple):
 
     def _of(self, rows: Ints | slice, readings: Readings, start: Ints) -> "Queries":
         hearing = None if self.hearing is None else self.hearing[rows]
-        return Queries(readings, start, self.heading[rows], self.offline, hearing)
+        sensed = None if self.sensed is None else self.sensed[rows]
+        return Queries(readings, start, self.heading[rows], self.offline, hearing, sensed)
 
 
 class Scores(NamedTuple):

@@ -24,6 +24,7 @@ ScansArgument = Annotated[Path, typer.Argument(metavar="SCANS", help="A table of
 OutputOption = Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")]
 GuessOption = Annotated[bool, typer.Option("--always-guess", help="Answer even for scans from an unknown place.")]
 LayoutOption = Annotated[Path | None, typer.Option(help="Doors, room outlines and plans: TOML, GeoJSON or IMDF.")]
+DetectionsOption = Annotated[Path | None, typer.Option(help="What the layout's motion sensors reported meanwhile.")]
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="An option of the method.")]
 ClusterOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")]
 
@@ -51,6 +52,7 @@ def fit(
         Path | None, typer.Option(metavar="WALK", help="Unlabelled scans of devices that were carried together.")
     ] = None,
     reference: Annotated[str | None, typer.Option(metavar="DEVICE", help="Calibrate the others onto this.")] = None,
+    detections: DetectionsOption = None,
     cluster: ClusterOption = None,
     reading: ReadOption = None,
 ) -> None:
@@ -61,7 +63,7 @@ def fit(
     from roomprint.learning.precompile import precompiling
     from roomprint.methods.choice import choose
 
-    check_output(output, *(survey or ()), layout, calibration)
+    check_output(output, *(survey or ()), layout, calibration, detections)
     check_model_output(output)
     chosen: dict[str, Any] = parse_settings(settings)
     choose(method, chosen)  # a mistake shows before the survey is read
@@ -69,7 +71,9 @@ def fit(
         scans = formats.read(*survey, **read_options(reading)) if survey else None
         walk = formats.read(calibration, **read_options(reading)) if calibration else None
     with on_cluster(cluster):
-        model = fitting.fit(scans, method=method, layout=layout, calibration=walk, reference=reference, **chosen)
+        model = fitting.fit(
+            scans, method=method, layout=layout, calibration=walk, reference=reference, detections=detections, **chosen
+        )
     model.save(output)
     log.info("%s Saved %s.", model.health.summary, output)
 
@@ -103,6 +107,7 @@ def track(
         typer.Option(help="The likeliest room at each step, or the likeliest whole path (mvgmm's default)."),
     ] = None,
     always_guess: GuessOption = False,
+    detections: DetectionsOption = None,
     cluster: ClusterOption = None,
     reading: ReadOption = None,
 ) -> None:
@@ -111,10 +116,11 @@ def track(
     from roomprint.cluster import on_cluster
     from roomprint.model import load
 
-    check_output(output, model, scans)
+    check_output(output, model, scans, detections)
     loaded, chunks = load(model), formats.read_chunks(scans, "walk", **read_options(reading))
     with on_cluster(cluster):
-        formats.write_fixes(_warning_if_lost(loaded.track_chunks(chunks, live, decoder, always_guess)), output)
+        fixes = loaded.track_chunks(chunks, live, decoder, always_guess, detections)
+        formats.write_fixes(_warning_if_lost(fixes), output)
 
 
 @app.command()

@@ -9,6 +9,7 @@ import numpy as np
 
 from roomprint.arrays import Ints, joined
 from roomprint.evidence import Evidence, weigh
+from roomprint.evidence.sensors import RoomSensors
 from roomprint.inference.decision import Confidence, Decisions, calibrate, decide
 from roomprint.methods import Method
 from roomprint.places import Estimator, Places, Queries, Scores
@@ -36,11 +37,12 @@ class Locator:
     alone: Confidence = Confidence()
     live: Tracking = Tracking()
     replay: Tracking = Tracking()
+    sensors: RoomSensors | None = None
 
     @property
     def evidence(self) -> tuple[Evidence, ...]:
         """Besides the signal levels."""
-        return ()
+        return (self.sensors,) if self.sensors else ()
 
     @cached_property
     def pooling(self) -> Pooling:
@@ -123,7 +125,8 @@ class Locator:
             parts.append(self._follow_block(going, begins, steps.take(rows), queries.take(rows), smoothing))
             states[walks] = going
             taken.append(rows)
-        return joined(parts, np.argsort(np.concatenate(taken)))
+        followed: Followed = joined(parts, np.argsort(np.concatenate(taken)))
+        return followed
 
     def _follow_block(
         self, states: States, start: Ints, steps: Steps, queries: Queries, smoothing: Smoothing

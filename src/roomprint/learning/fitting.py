@@ -41,6 +41,7 @@ def fit(
     reference: str | None = None,
     experience: Experience | None = None,
     replaced: Mapping[str, str] | None = None,
+    detections: Any = None,
     **options: Any,
 ) -> Model:
     """Learn a site from scans, given as anything that `read` takes, from a layout that places emitters, or from both.
@@ -48,10 +49,11 @@ def fit(
     Scans without a label are learned from too, as is the `experience` that `absorb` made of earlier ones.
     `calibration` is a walk of devices carried together, and `reference` the device to calibrate the others onto.
     `replaced` gives the old emitter of each new one that took its place.
+    `detections` are what the layout's room sensors reported while the scans were taken.
     `method` is a name or a scikit-learn estimator. Further keywords are the method's options.
     """
     method, kind, options = choose(method, options)
-    lessons = Lessons.read(survey, layout, replaced or {}, calibration, reference)
+    lessons = Lessons.read(survey, layout, replaced or {}, calibration, reference, detections)
     recipe = Recipe.of(kind, preset(method), lessons.layout, options)
     if recipe.preset.adapts:
         experience = use.learn(lessons, experience or Experience(), replaced or {})

@@ -11,10 +11,12 @@ import numpy as np
 
 from roomprint import formats
 from roomprint.core.anchoring import in_metres
+from roomprint.core.detections import Detections
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Emitter, Layout
 from roomprint.core.names import identity, warn_of_twins
 from roomprint.core.scans import INFERRED, Scans
+from roomprint.evidence.sensors import RoomSensors, Tally
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.locator import Locator
 from roomprint.inference.presets import Preset
@@ -36,6 +38,7 @@ class Lessons(NamedTuple):
     use: Scans
     layout: Layout
     calibration: Calibration
+    detections: Detections
 
     @classmethod
     def read(
@@ -45,6 +48,7 @@ class Lessons(NamedTuple):
         replaced: Mapping[str, str],
         walk: Any = None,
         reference: str | None = None,
+        detections: Any = None,
     ) -> Self:
         plan = layout if isinstance(layout, Layout) else Layout() if layout is None else formats.read_layout(layout)
         scans, plan = in_metres(Scans.from_dicts([]) if survey is None else formats.read(survey), plan)
@@ -54,7 +58,9 @@ class Lessons(NamedTuple):
         taught, use = scans.take(heard & scans.labelled), scans.take(heard & ~scans.labelled)
         _check_doors(plan, taught, "The layout" if isinstance(layout, Layout) else str(layout))
         lines = Calibration.fit(taught, None if walk is None else formats.read(walk), reference)
-        return cls(lines.apply(taught), lines.apply(use), succeeded(plan, replaced), lines)
+        detected = Detections.of() if detections is None else formats.read_detections(detections)
+        _check_sensors(plan, detected)
+        return cls(lines.apply(taught), lines.apply(use), succeeded(plan, replaced), lines, detected)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,8 @@ class Recipe:
         moves = (motion.equal_doors if self.preset.equal_doors else motion.learn)(
             scans, method.places, self.layout.doors
         )
-        return Locator(method, moves, self.preset.known_threshold)
+        sensors = RoomSensors.of(self.layout.sensors, method.places.rooms, Tally())
+        return Locator(method, moves, self.preset.known_threshold, sensors=sensors)
 
 
 def succeeded(layout: Layout, replaced: Mapping[str, str]) -> Layout:
@@ -129,6 +136,20 @@ def _check_survey(survey: Scans, layout: Layout) -> None:
         log.info("Left out %d scans that heard nothing.", np.count_nonzero(labelled & ~heard))
     if lost := sorted(set(survey.room[~heard]) - set(survey.room[heard]) - {""}):
         log.warning("Nothing was heard in %s, so no scan will be placed there.", ", ".join(lost))
+
+
+def _check_sensors(layout: Layout, detections: Detections) -> None:
+    listed = {identity(sensor.id) for sensor in layout.sensors}
+    strange = sorted(name for name in set(detections.sensor) if identity(name) not in listed)
+    if strange and len(strange) == len(set(detections.sensor)):
+        raise RoomprintError(
+            f"The layout lists none of the sensors of these detections, such as {strange[0]!r}. "
+            "Give each a [[sensors]] entry with its id and its room."
+        )
+    if strange:
+        log.warning(
+            "Left out the detections of %d sensors that the layout lacks, such as %r.", len(strange), strange[0]
+        )
 
 
 def _check_doors(layout: Layout, survey: Scans, source: str) -> None:

@@ -81,7 +81,7 @@ def absorb(
 
 
 def learn(lessons: Lessons, experience: Experience, replaced: Mapping[str, str]) -> Experience:
-    taught, use, layout, _ = lessons
+    taught, use, layout, *_ = lessons
     if len(use) or len(experience.scans):
         experience = _vetted(taught, layout, experience, replaced)
     if not len(use):

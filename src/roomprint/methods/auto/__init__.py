@@ -73,7 +73,7 @@ class Auto(Method):
         return Scores(shortlist.places, fused, rest, self._fit(shortlist), nowhere, shortlist.gain)
 
     def _fit(self, shortlist: Shortlist) -> Floats:
-        """The similarity to the nearest example. Missed packets are excused, but a lone reading among many proves less."""
+        """The similarity to the nearest example. Missed packets are excused, but a lone reading proves less."""
         heard = shortlist.scans.heard / shortlist.hearing
         return shortlist.similarity * (1 + 1 / shortlist.hearing) / 2 * np.minimum(heard / self._few, 1.0) ** 0.25
 

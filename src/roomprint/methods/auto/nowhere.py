@@ -11,6 +11,7 @@ from roomprint.arrays import Floats, offsets
 from roomprint.methods.auto.radio_map import RadioMap
 from roomprint.places import Places
 
+FAINT = -90.0  # dBm, which any radio can hear
 NEXT_ROOM, SCALE = 20.0, 7.0  # dB
 
 
@@ -28,7 +29,7 @@ def with_nowhere(radio_map: RadioMap, places: Places) -> RadioMap:
     def average(values: Floats, prior: Floats) -> Floats:
         return np.asarray((np.bincount(number, weight * values) + prior) / (rooms_hearing + 1), np.float32)
 
-    level = average(mean, np.maximum(mean[loudest] - NEXT_ROOM, mean.min(initial=0)))
+    level = average(mean, np.maximum(mean[loudest] - NEXT_ROOM, mean.min(initial=FAINT)))
     variance = average(precision**-2 + (mean - level[number]) ** 2, np.maximum(precision[loudest] ** -2, SCALE**2))
     hearing = (rooms_hearing + chance[loudest]) / len(places.rooms)
     return RadioMap(
