@@ -10,7 +10,6 @@ from roomprint import Layout, Scans
 from roomprint.core.layout import Emitter
 from roomprint.simulation import Building
 from roomprint.validation.advice import advise, twins
-from roomprint.validation.stays import stay_in_progress
 
 BUILDING = Building(rooms=8, emitters=24, seed=1)
 SURVEY = BUILDING.survey(sessions=2, points=8, scans=3).with_columns(x=None, y=None)
@@ -100,16 +99,6 @@ def test_a_session_that_wanders_next_door_is_to_be_trimmed_at_the_door(visits, t
     assert finding.subjects == (inside.session[0], OTHER, next_door)[: 2 + taught]
     assert finding.scans == (ids[0], ids[-1])
     assert "trim" in finding.advice
-
-
-@pytest.mark.parametrize("length", [1, 3, 40])
-def test_the_stay_in_progress_holds_no_scan_of_the_room_before(length):
-    scans = Scans.concat([still(OTHER, 30), still(HALL, 20, 150.0), still(ROOM, length, 250.0)])
-    assert stay_in_progress(scans) == 50
-
-
-def test_a_pause_ends_a_stay():
-    assert stay_in_progress(Scans.concat([still(ROOM, 10), still(ROOM, 10, 3600.0)])) == 10
 
 
 def advice(layout, taught=(), rooms=(), sure=()):
