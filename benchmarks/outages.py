@@ -1,7 +1,7 @@
 """The events that outages cause while tags lie still: `python benchmarks/outages.py`. It takes eleven minutes.
 
-Simulated Ruuvi gateways post to `roomprint serve`, each at its own moment of the period. In turn the server is killed,
-all gateways stop, and one gateway dies. No tag moves, so every `leave` is false.
+Simulated Ruuvi gateways post to `roomprint serve`, each at its own moment of the period. In turn the model is
+refitted, the server is killed, all gateways stop, and one gateway dies. No tag moves, so every `leave` is false.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from roomprint.store.alerts.events import EventLog, Selection
 from roomprint.store.tracks.devices import Devices
 from roomprint.store.tracks.enrolment import enrol
 
-ROUNDS = 80
+ROUNDS = 120
 
 
 class Ward:
@@ -47,6 +47,7 @@ class Ward:
         site.set_layout(building.layout)
         refit(site)
         enrol(site, {name: {"enrolled": True} for name in names})
+        self._site = site
         self._log = EventLog(site)
         self._cursor = 0
         self._devices = Devices(site)
@@ -72,6 +73,11 @@ class Ward:
                 if number not in dead:
                     self._http.post("/v1/sites/ward/sources/ruuvi", content=body).raise_for_status()
 
+    def refit(self) -> None:
+        self._site.hurry(even_if_fresh=True)
+        while self._site.status().stale:
+            self.post(PERIOD)
+
     def tell(self, phase: str) -> None:
         page = self._log.read(Selection(), self._cursor, 100_000)
         self._cursor = page.cursor
@@ -95,6 +101,10 @@ def main() -> None:
         ward.tell("the first 10 s")
         ward.post(options.seconds)
         ward.tell("no outage")
+
+        ward.refit()
+        ward.post(20)
+        ward.tell("a refit, and the 20 s after")
 
         ward.server.kill()
         time.sleep(options.seconds)

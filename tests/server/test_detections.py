@@ -64,3 +64,18 @@ def test_detections_need_their_rights_and_a_state(empty):
     refusal = reply("scan", state="detected")
     assert refusal.status_code == 422 and "off" in refusal.json()["detail"]
     assert stored(empty) == []
+
+
+def test_a_sensor_that_is_on_decides_between_two_rooms_that_sound_alike(empty, flat, wait_for):
+    def answer(device, **states):
+        rows = [{"sensor": room.upper(), "state": state} for room, state in states.items()]
+        empty.call("POST", "detections", rows)
+        wait_for(lambda: all(sensors(empty)[room][1] == state for room, state in states.items()))
+        return dict(empty.send(flat.scan("hall"), device)["fixes"][0]["rooms"])
+
+    for room in ("hall", "den"):
+        empty.call("POST", "scans", [{"device": "teacher", "room": room, "wifi": flat.scan("hall")} for _ in range(40)])
+    empty.call("PUT", "layout", {"sensors": [{"id": room, "room": room} for room in ("hall", "den")]})
+    empty.call("POST", "model/refit", wait=120)
+    assert answer("first", hall="on", den="off")["hall"] > 0.7
+    assert answer("second", hall="off", den="on")["den"] > 0.7

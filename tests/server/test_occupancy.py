@@ -9,7 +9,7 @@ import pytest
 
 from roomprint.core.fix import Fix
 from roomprint.server.live.carrying import by_carrying, is_lost
-from roomprint.store.tracks.devices import Device, Motion
+from roomprint.store.tracks.devices import Device
 
 Ward = run_path(Path(__file__).with_name("test_outages.py"))["Ward"]
 
@@ -39,7 +39,7 @@ def occupants(home):
 def test_the_device_that_moves_wins_and_a_person_counts_once(home, stay, wait_for):
     own = [{"name": "phone", "person": "Anna"}, {"name": "watch", "person": "anna"}, {"name": "keys", "thing": True}]
     home.call("PATCH", "devices", own)
-    stay(phone="kitchen", watch="kitchen", keys="hall", guest="kitchen")
+    stay(10, phone="kitchen", watch="kitchen", keys="hall", guest="kitchen")
     wait_for(lambda: occupants(home) == {"kitchen": ["Anna", "guest"], "hall": [], "study": []})
     assert [room["state"] for room in shown(home, "room").values()] == ["off", "on", "off"]
 
@@ -54,9 +54,9 @@ def test_a_person_leaves_with_the_device_that_moved_but_not_with_one_that_ran_fl
     devices = {"carried": "Anna", "charging": "Anna", "flat": "Ben", "lying": "Ben"}
     home.call("PATCH", "devices", [{"name": name, "person": person} for name, person in devices.items()])
     start = time.time() - 1000
-    for number, room in enumerate(["study"] * 2 + ["kitchen"] * 40):
+    for number, room in enumerate(["study"] * 10 + ["kitchen"] * 40):
         home.send(flat.scan(room), "flat", time=start + 10 * number)
-        if number < 6:
+        if number < 14:
             home.send(flat.scan(room), "carried", time=start + 10 * number)
     for device in ("charging", "lying"):
         home.send(flat.scan("hall"), device)
@@ -70,9 +70,18 @@ def test_a_key_for_one_device_sees_no_occupancy(home):
 
 def heard(name, room, loudest=-60, moved=None):
     """A device of Anna's that receivers last heard at the time 1000, once a second."""
-    motion = Motion(moved, {"proxy": (loudest, loudest)})
     fix = Fix(True, room, 0.9)
-    return Device(name, motion=motion, status="located", fix=fix, seen=1000, since=0, gaps=(1, 1), by_receivers=True)
+    return Device(
+        name,
+        moved=moved,
+        loudest=loudest,
+        status="located",
+        fix=fix,
+        seen=1000,
+        since=0,
+        gaps=(1, 1),
+        by_receivers=True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Body
 from pydantic import Field
 
+from roomprint.core.names import identity
 from roomprint.server.api.base import SiteReader, SiteSender, keyed_router
 from roomprint.server.api.schemas.base import Reply
 from roomprint.server.live.sensing import NewDetections, as_batch, places_sensors, sense
@@ -37,16 +38,16 @@ async def submit_detections(access: SiteSender, body: Annotated[NewDetections, B
 @router.get("/sensors")
 def list_sensors(access: SiteReader) -> list[SensorListing]:
     """Those of the layout, and those that have reported since the server started. Needs read."""
-    rooms = {sensor.id: sensor.room for sensor in access.site.store.layout().sensors}
-    known = access.site.sensors.known
-    available = access.site.sensors.available(time.time())
+    placed = {identity(sensor.id): sensor for sensor in access.site.store.layout().sensors}
+    known = {identity(id): state for id, state in access.site.sensors.known.items()}
+    available = set(map(identity, access.site.sensors.available(time.time())))
     return [
         SensorListing(
-            id=id,
-            title=known[id].title if id in known else None,
-            room=rooms.get(id),
-            state=("on" if available[id].on else "off") if id in available else None,
-            seen=known[id].seen if id in known else None,
+            id=placed[key].id if key in placed else known[key].id,
+            title=known[key].title if key in known else None,
+            room=placed[key].room if key in placed else None,
+            state=("on" if known[key].on else "off") if key in available and key in known else None,
+            seen=known[key].seen if key in known else None,
         )
-        for id in sorted({*rooms, *known})
+        for key in sorted({*placed, *known})
     ]

@@ -45,11 +45,11 @@ def _was_carried(device: Device) -> bool:
 
 
 def _moved(device: Device) -> float:
-    return (device.motion and device.motion.moved) or 0.0
+    return device.moved or 0.0
 
 
 def _is_faint(device: Device) -> bool:
-    return device.motion is not None and all(recent < FAINT_DBM for recent, _ in device.motion.levels.values())
+    return device.loudest is not None and device.loudest < FAINT_DBM
 
 
 def _room(device: Device) -> str | None:

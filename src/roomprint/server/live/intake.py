@@ -67,6 +67,7 @@ class Intake:
         self._scans: list[dict[str, Any]] = []
         self._surveyed: list[dict[str, Any]] = []
         self._taken: dict[tuple[str, int], Receipt] = {}
+        self._sensors = site.sensors.of(model.layout.sensors, now) if model else {}
         self._rebuilds = 0
         self._fitted_on, self._version, self._trail = fitted_on or Basis(), 0, trail.Trail()
 
@@ -132,6 +133,7 @@ class Intake:
             presence.see_late(device, fix, taken)
         elif step:
             device.model, device.track = self._model.id if self._model else None, state.to_bytes() if state else None
+            device.moved = (state.moved if state else None) or device.moved  # a new track knows of no move yet
             scanned = Record(record.device, record.time, record.readings, record.label)
             scanned.only_enrolled = record.only_enrolled
             presence.see(device, scanned, fix, taken)
@@ -188,7 +190,11 @@ class Intake:
 
     def _step(self, state: TrackState | None, record: Record, time: float) -> Step:
         offline = record.offline.intersection(self._model.emitters) if self._model and record.offline else ()
-        return Step(state, record.scan, time, record.device, record.heading, offline)
+        return Step(state, record.scan, time, record.device, record.heading, offline, self._sensors_at(time))
+
+    def _sensors_at(self, time: float) -> dict[str, float | None]:
+        """Since when each is on, or None if it is off. Of one that has changed since, nothing is known."""
+        return {id: state.since if state.on else None for id, state in self._sensors.items() if state.since <= time}
 
     def _locate(self, steps: list[Step]) -> list[tuple[TrackState | None, Fix | None]]:
         if self._model is None:

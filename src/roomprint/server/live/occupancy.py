@@ -69,6 +69,7 @@ class Watch:
         self.shown: dict[Key, Subject] = {}
         self._touched: set[str] = set()  # devices that changed in more than their numbers
         self._lost: set[str] = set()  # devices that count in no room
+        self._moved: dict[str, float | None] = {}  # when each person's device last was
         self._regroup = False
 
     def note(self, news: News) -> None:
@@ -78,7 +79,9 @@ class Watch:
                 stale = not shown or shown.attributes["status"] != device.status or shown.lesson != _lesson(device)
                 if stale or news.changed or not news.scan or device.name in self._lost:
                     self._touched.add(device.name)
-                self._regroup |= bool(device.person and device.motion and device.motion.moved == device.seen)
+                if device.person and self._moved.get(device.name) != device.moved:
+                    self._moved[device.name] = device.moved
+                    self._regroup = True
             case Erased():
                 self._touched.add(news.device)
             case Changed():

@@ -15,7 +15,6 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from roomprint.core.fix import Fix
-from roomprint.server.live import motion
 from roomprint.server.live.alerts.visits import log_visits
 from roomprint.server.live.news import Moved, News
 from roomprint.server.live.silence import outages
@@ -103,11 +102,12 @@ class Presence:
         self._end_silence(device, time, taken)
         if device.status in ("away", "waiting"):
             device.arrived = self._now
-        levels = scan.scan if scan.only_enrolled else {}
-        device.heard_by = tuple(heapq.nlargest(BEST_RECEIVERS, levels, key=levels.__getitem__))
+        levels = scan.scan
+        best = heapq.nlargest(BEST_RECEIVERS, levels, key=levels.__getitem__)
+        device.loudest = levels[best[0]] if best else None
+        device.heard_by = tuple(best) if scan.only_enrolled else ()
         self._change(device, time, Whereabouts.of(fix))
         device.fix, device.time, device.seen = fix, time, taken
-        device.motion = motion.after(device.motion, scan.scan, taken) if device.person else None
         self._newest[device.name] = scan
 
     def see_late(self, device: Device, fix: Fix | None, taken: float) -> None:
@@ -231,6 +231,7 @@ class Presence:
     def _follow_clock(self, device: Device) -> None:
         """Bring the device back to the present, if the server's clock has stepped back."""
         now = self._now
+        device.moved = device.moved and min(device.moved, max(now, device.time or 0.0))
         device.arrived = device.arrived and min(device.arrived, now)
         if device.running and (step := _lesson_time(device) - now) > SLACK:
             device.learning = _shifted(device.running, -step)

@@ -1,7 +1,10 @@
 """The present state of a site's motion sensors. It is in memory only, so it is unknown after a start."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from roomprint.core.layout import Sensor
+from roomprint.core.names import identity
 from roomprint.server.live.news import Sensed, SensorState
 
 MAX_SENSORS = 2000
@@ -28,6 +31,13 @@ class Sensors:
             for id, sensor in self.known.items()
             if sensor.on is not None and not (sensor.repeats and now - sensor.seen > REPEATED_SECONDS)
         }
+
+    def of(self, placed: Sequence[Sensor], now: float) -> dict[str, SensorState]:
+        """The available ones among a layout's, under its spelling."""
+        if not placed:
+            return {}
+        states = {identity(id): state for id, state in self.available(now).items()}
+        return {sensor.id: state for sensor in placed if (state := states.get(identity(sensor.id)))}
 
 
 def _after(old: SensorState, new: SensorState) -> SensorState:

@@ -87,14 +87,6 @@ class OpenSession:
 
 
 @dataclass(frozen=True, slots=True)
-class Motion:
-    """What it takes to notice that a device is being carried."""
-
-    moved: float | None  # when it last was
-    levels: dict[str, tuple[float, float]]  # by emitter: its recent and its resting level
-
-
-@dataclass(frozen=True, slots=True)
 class Battery:
     volts: float
     time: float  # when it was read
@@ -124,7 +116,6 @@ class Device:
     tag: str | None = None  # what they hear it as, if its name is an alias
     person: str | None = None  # who carries it
     thing: bool = False  # it makes no room occupied
-    motion: Motion | None = None  # kept only for a person's devices
     status: DeviceStatus = "waiting"
     fix: StoredFix = None  # for its newest scan
     time: float | None = None  # under which that scan is filed
@@ -132,6 +123,7 @@ class Device:
     by_receivers: bool = False  # it was built from the readings of fixed receivers
     clock: DeviceClock = field(default_factory=DeviceClock)
     heard: int = 0  # how many emitters it heard
+    loudest: float | None = None  # dBm, in that scan
     digest: int = 0
     since: float | None = None  # when the status or the room last changed
     first_seen: float | None = None

@@ -158,6 +158,7 @@ class _Conversion:
                 self._refer(visit, "room")
             if state.get("learning"):
                 self._refer(state["learning"]["label"], "room")
+            state["moved"] = (state.pop("motion", None) or {}).get("moved")
             state.get("clock", {}).pop("run", None)  # it names changes by their old ids
             row = {"site": self._site.id, "name": name, "state": to_json(state).decode(), "track": track}
             self._connection.execute(self._tables["devices"].insert(), row)
