@@ -48,6 +48,16 @@ def test_a_new_floor_is_drawn_over_the_one_below_and_outlasts_a_reload(editor, e
     expect(editor.button("Floor 2")).to_have_attribute("aria-pressed", "true")
 
 
+def test_a_floor_that_is_only_a_picture_shows_through_the_next(editor, picture, wait_for):
+    editor.page.locator("[type=file][accept^=image]").set_input_files(picture())
+    editor.sees("The picture is saved")
+    editor.drawing()
+    assert not editor.marked()
+    editor.press("Add a floor")
+    editor.answer("Add")
+    wait_for(editor.marked)
+
+
 def test_a_floor_with_only_signal_sources_stays_and_new_sources_show(editor, empty, flat):
     editor.press("Signal")
     editor.sees("Signal sources show here once")

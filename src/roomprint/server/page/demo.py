@@ -76,6 +76,7 @@ class Office:
         Emitters(site).change({emitter.id: {"title": f"{emitter.room} access point"} for emitter in emitters})
         Zones(site).put_zone("Offices", [room for room in ROOMS if room.startswith("Office")])
         Zones(site).put_limit("Idle equipment", Limit(group=EQUIPMENT, seconds=180))
+        Zones(site).put_limit("Crowded kitchen", Limit(room="Kitchen", at_most=2))
         refit(site)
 
     async def walk(self, hub: Hub) -> None:

@@ -27,7 +27,7 @@ export function findingItem(site, finding, { arrivals, name, reload }) {
     dismissal = "Dismiss",
   } = { ...finding, ...told(site, finding, arrivals, name) };
   const mark = (method) => () => site.change(method, "dismissal", undefined, { id: finding.id }).then(reload);
-  const markButton = (label, method) => site.may("learn") && button(label, mark(method), "small.quiet");
+  const markButton = (label, method) => site.may("learn") && button(label, mark(method), "small");
   if (finding.dismissed) return row(finding.id, title, message, markButton("Bring back", "DELETE"));
   return item({ title, message, advice, action: [action, markButton(dismissal, "PUT")], sign });
 }

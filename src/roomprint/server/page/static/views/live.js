@@ -107,7 +107,7 @@ export function liveView(site, signal, asked) {
     listTimer ??= setTimeout(drawList, LIST_MS);
   });
   draw();
-  const side = h("aside.card.stack", h("div", h("h1", "Who is where"), summary), finder.element, detail, list);
+  const side = h("aside.card.stack", h("div", h("h1", "Who is where"), summary), detail, finder.element, list);
   return h("div.workspace", alertsPanel(site, signal, choose), map.element, blank, side);
 }
 

@@ -7,7 +7,7 @@ import { checkbox } from "../core/widgets.js";
 const PICTURE_ALPHA = 0.2;
 
 export class FloorBeneath {
-  #wanted = true;
+  #wanted = new Map(); // by floor
   #image = null; // {name, bitmap}
   #site;
   #map;
@@ -32,11 +32,11 @@ export class FloorBeneath {
     const scene = this.#site.atlas.beneath(this.#map.scene);
     if (!scene) return null;
     const onchange = ({ target }) => {
-      this.#wanted = target.checked;
+      this.#wanted.set(this.#map.scene.key, target.checked);
       this.#map.repaint();
     };
     const label = `Show ${scene.title} ${scene.floor < this.#map.scene.floor ? "below" : "above"} it`;
-    return h("div", { onchange }, checkbox("beneath", label, this.#wanted));
+    return h("div", { key: this.#map.scene.key, onchange }, checkbox("beneath", label, this.#isWanted()));
   }
 
   paint(pen, camera) {
@@ -46,8 +46,15 @@ export class FloorBeneath {
     else if (picture) pen.image(this.#image.bitmap, camera.rectangle(picture.box), PICTURE_ALPHA);
   }
 
+  /** Until the user says otherwise, on a floor that had no rooms when it was opened. */
+  #isWanted() {
+    const { key, shapes } = this.#map.scene;
+    if (!this.#wanted.has(key)) this.#wanted.set(key, !shapes.length);
+    return this.#wanted.get(key);
+  }
+
   #shown() {
-    return this.#wanted && this.#map.scene ? this.#site.atlas.beneath(this.#map.scene) : undefined;
+    return this.#map.scene && this.#isWanted() ? this.#site.atlas.beneath(this.#map.scene) : undefined;
   }
 
   /** Outlines are clearer, so a picture stands in only where there are none. */
