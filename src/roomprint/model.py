@@ -24,17 +24,20 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
 from roomprint.core.fix import Fix, Fixes
 from roomprint.core.layout import Layout
+from roomprint.core.pedometer import NO_PACES, NO_SAMPLES, Paces, Pedometer
 from roomprint.core.readings import Scan, valid_readings
 from roomprint.core.scans import Scans
 from roomprint.evidence.sensors import states_at, states_now
-from roomprint.inference.batches import Tracks, follow_each, locate_each
+from roomprint.inference.batches import Tracks, follow_each, follow_once, locate_each
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.decoding import Legend
 from roomprint.inference.encoding import Encoder
 from roomprint.inference.locator import Locator, Mode
+from roomprint.inference.phones import Paced, paced
 from roomprint.inference.presets import Decoder, preset
+from roomprint.inference.ranging import Metres, stood_in, tabled
 from roomprint.places import Queries
-from roomprint.tracking.state import LONG_GAP, TrackState, stacked, unstacked
+from roomprint.tracking.state import LONG_GAP, TrackState
 from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
 from roomprint.validation.checkup import checkup
 from roomprint.validation.drift import Profile
@@ -43,6 +46,8 @@ from roomprint.validation.health import Health
 __all__ = ["Model", "Step", "TrackState", "Tracker", "load"]
 
 log = logging.getLogger(__name__)
+
+MOST_PACES = 2000  # that a tracker keeps: a quarter of an hour's walking
 
 
 class Step(NamedTuple):
@@ -55,6 +60,8 @@ class Step(NamedTuple):
     heading: float | None = None
     offline: Collection[str] = ()
     sensors: Mapping[str, float | None] | None = None
+    ranges: Metres | None = None
+    paces: Paces | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,10 +99,14 @@ class Model:
         device: str | None = None,
         heading: float | None = None,
         always_guess: bool = False,
+        ranges: Metres | None = None,
     ) -> Fix:
-        """Locate one `{emitter: dBm}` scan, or a burst of them taken in one spot."""
+        """Locate one `{emitter: dBm}` scan, or a burst of them taken in one spot, perhaps with `{anchor: metres}`."""
         burst: Sequence[Any] = scan if isinstance(scan, list | tuple) else [scan]
-        return self._legend.fix(self.locator.locate(self._encoder.burst(burst, device, heading)), 0, always_guess)
+        queries = self._encoder.burst([stood_in(one, ranges) for one in burst] if ranges else burst, device, heading)
+        if ranges:
+            queries = queries._replace(ranges=self.locator.ranging.encoded(tabled([ranges])))
+        return self._legend.fix(self.locator.locate(queries), 0, always_guess)
 
     def locate_all(self, scans: Any, by: Literal["session"] | None = None, always_guess: bool = False) -> Fixes:
         """Locate each scan alone, or each session as one burst. `scans` is anything that `read` takes."""
@@ -114,12 +125,14 @@ class Model:
         decoder: Decoder | None = None,
         always_guess: bool = False,
         detections: Any = None,
+        inertial: Any = None,
     ) -> Fixes:
         """Follow each device and session over time. With `live`, no answer uses a later scan.
 
         `detections` are those of the layout's room sensors, as anything that `read_detections` takes.
+        `inertial` is a table of the phones' own sensors, or their paces by device and session.
         """
-        return next(self.track_chunks([formats.read(scans)], live, decoder, always_guess, detections))
+        return next(self.track_chunks([formats.read(scans)], live, decoder, always_guess, detections, inertial))
 
     def track_chunks(
         self,
@@ -128,6 +141,7 @@ class Model:
         decoder: Decoder | None = None,
         always_guess: bool = False,
         detections: Any = None,
+        inertial: Any = None,
     ) -> Iterator[Fixes]:
         """As `track`, for a table in pieces. Each walk goes on from the pieces before, but looks into none ahead."""
         if decoder not in (None, "marginal", "viterbi"):
@@ -136,6 +150,7 @@ class Model:
             raise RoomprintError("The viterbi decoder needs later scans, so it cannot track live. Drop one of the two.")
         mode: Mode = "live" if live else decoder or preset(self.method_name).decoder
         tracks: Tracks = {}
+        paces = read_paces(inertial)
         sensors, detected = self.locator.sensors, None if detections is None else formats.read_detections(detections)
         if detected is not None and sensors is None:
             raise RoomprintError(
@@ -147,7 +162,7 @@ class Model:
             queries = self._encoder.singly(scans)
             if sensors and detected:
                 queries = queries._replace(sensed=states_at(sensors.ids, detected, scans.time))
-            decisions = follow_each(self.locator, scans, queries, tracks, mode)
+            decisions = follow_each(self.locator, scans, queries, tracks, mode, paces)
             yield self._legend.fixes(scans, decisions, always_guess)
 
     def step(
@@ -159,16 +174,19 @@ class Model:
         heading: float | None = None,
         offline: Collection[str] = (),
         sensors: Mapping[str, float | None] | None = None,
+        ranges: Metres | None = None,
+        paces: Paces | None = None,
     ) -> tuple[TrackState, Fix]:
         """One step of live tracking. A late scan leaves the state as it is, and is answered by itself.
 
         The silence of the `offline` emitters, such as receivers that are down, is held against no place.
+        `paces` are the phone's recent ones, from a `Pedometer`. Any used already, or after the scan, are ignored.
         `sensors` gives, for each room sensor that works, the time since which it is on, or None if it is off.
         """
         seconds = time.timestamp() if isinstance(time, datetime) else time
         if not isinstance(seconds, int | float | np.number) or not math.isfinite(seconds):
             raise RoomprintError(f"The time of a scan is a datetime or a number of seconds, not {time!r}.")
-        return self.step_all([Step(state, scan, seconds, device, heading, offline, sensors)])[0]
+        return self.step_all([Step(state, scan, seconds, device, heading, offline, sensors, ranges, paces)])[0]
 
     def step_all(self, steps: Sequence[Step]) -> list[tuple[TrackState, Fix]]:
         """As `step`, for many tracks at once, which is several times quicker."""
@@ -180,21 +198,23 @@ class Model:
             alike[late, self._encoder.silent(step.scan, step.offline)].append(row)
         results: list[Any] = [None] * len(steps)
         for (late, down), rows in alike.items():
-            _, scans, times, devices, headings, *_ = zip(*[steps[row] for row in rows], strict=True)
+            _, scans, times, devices, headings, *_, ranges, paces = zip(*[steps[row] for row in rows], strict=True)
+            if ranged := tabled(ranges):
+                scans = tuple(map(stood_in, scans, ranges))
             states, each = [before[row] for row in rows], np.arange(len(rows) + 1)
             queries = Queries(self._encoder.readings(scans, devices), each, np.array(headings, float), down)
             if (known := self.locator.sensors) and any(steps[row].sensors for row in rows):
                 sensed = [states_now(known.ids, steps[row].sensors or {}, steps[row].time) for row in rows]
                 queries = queries._replace(sensed=np.array(sensed, np.int8))
+            if ranged:
+                queries = queries._replace(ranges=self.locator.ranging.encoded(ranged))
             if late:
                 decisions = self.locator.locate(queries)
             else:
                 spans = zip(scans, pairwise(queries.readings.start.tolist()), strict=True)
                 silent = np.array([a == b and not valid_readings(scan) for scan, (a, b) in spans])
-                taken, going = Steps.of(np.array(times, float), queries.readings, silent), stacked(states)
-                going["model"] = self._tag
-                decisions = self.locator.follow(going, each, taken, queries, "live")
-                states = unstacked(going)
+                taken = Steps.of(np.array(times, float), queries, silent)
+                decisions, states = follow_once(self.locator, self._tag, states, taken, queries, paces)
             for number, row in enumerate(rows):
                 results[row] = states[number], self._legend.fix(decisions, number)
         return results
@@ -221,6 +241,8 @@ class Model:
     def warm_up(self) -> None:
         """Compile or load the kernels now, so that the first scan does not wait for them."""
         self.step(None, {self.emitters[0]: -60.0}, 0.0)
+        if self.locator.reckoner.paths:
+            Pedometer().count(NO_SAMPLES)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self.method.check_saveable()
@@ -256,7 +278,12 @@ class Model:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.emitters, self.calibration, float(self.profile.chance.sum()) / len(self.profile.zones))
+        return Encoder(
+            self.emitters,
+            self.calibration,
+            float(self.profile.chance.sum()) / len(self.profile.zones),
+            self.locator.ranging,
+        )
 
     @cached_property
     def _legend(self) -> Legend:
@@ -270,6 +297,12 @@ class Tracker:
         self.model, self.device = model, device
         self.state: TrackState | None = None
         self.fix: Fix | None = None
+        self._pedometer, self._paces = Pedometer(), NO_PACES
+
+    def sense(self, samples: Any) -> None:
+        """Take the next piece of the phone's inertial table. Its steps move the device at the next `update`."""
+        self._pedometer, paces = self._pedometer.count(formats.read_inertial(samples))
+        self._paces = np.concatenate((self._paces, paces))[-MOST_PACES:]
 
     def update(
         self,
@@ -277,12 +310,20 @@ class Tracker:
         time: float | datetime,
         heading: float | None = None,
         sensors: Mapping[str, float | None] | None = None,
+        ranges: Metres | None = None,
     ) -> Fix:
         """Where the device is now. A scan older than the last one does not move it."""
-        state, fix = self.model.step(self.state, scan, time, self.device, heading, sensors=sensors)
+        state, fix = self.model.step(self.state, scan, time, self.device, heading, (), sensors, ranges, self._paces)
         if self.fix is None or state is not self.state:
             self.state, self.fix = state, fix
         return self.fix
+
+
+def read_paces(inertial: Any) -> Paced | None:
+    """From anything that `read_inertial` takes, or paces by device and session."""
+    if inertial is None or (isinstance(inertial, Mapping) and all(isinstance(key, tuple) for key in inertial)):
+        return inertial
+    return paced(formats.read_inertial(inertial))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -129,6 +129,7 @@ class Queries(NamedTuple):
     offline: tuple[int, ...] = ()  # emitters whose silence is no evidence, such as receivers that are down
     hearing: Floats | None = None  # for each query: how often its device is heard, against the survey's; at most 1
     sensed: Ints | None = None  # queries x room sensors: the state of each; see `evidence.sensors`
+    ranges: Readings | None = None  # metres for each query, numbered like the model's anchors
 
     @classmethod
     def singly(cls, readings: Readings, heading: Floats | None = None) -> Self:
@@ -154,7 +155,8 @@ class Queries(NamedTuple):
     def _of(self, rows: Ints | slice, readings: Readings, start: Ints) -> "Queries":
         hearing = None if self.hearing is None else self.hearing[rows]
         sensed = None if self.sensed is None else self.sensed[rows]
-        return Queries(readings, start, self.heading[rows], self.offline, hearing, sensed)
+        ranges = self.ranges and self.ranges.take(np.arange(self.size)[rows])
+        return Queries(readings, start, self.heading[rows], self.offline, hearing, sensed, ranges)
 
 
 class Scores(NamedTuple):

@@ -51,7 +51,7 @@ def test_pieces_give_the_same_paces_as_the_whole(walk):
 
 @pytest.mark.parametrize("kept", [0.1, 0.25, 1.0])
 def test_any_rate_however_uneven_gives_the_same_distance(walk, kept):
-    quick = sensed_walk(BUILDING, 120, rate=200)[1]
+    quick = sensed_walk(BUILDING, 120, interval=0.2, rate=200)[1]
     uneven = quick.take(np.random.default_rng(0).random(len(quick)) < kept)
     assert paces_of(uneven)["length"].sum() == pytest.approx(paces_of(walk[1])["length"].sum(), rel=0.1)
 

@@ -8,7 +8,7 @@ from roomprint.simulation import Building
 
 def compiled():
     return {(k, len(k.signatures)) for k in gc.get_objects() if type(k) is numba.core.registry.CPUDispatcher
-            and k.__module__.startswith("roomprint")}
+            and k.__module__.startswith("roomprint") and k.signatures}
 
 for part in precompile.PARTS:
     precompile.compile_part(part)

@@ -39,6 +39,21 @@ class Outline:
 
 
 @dataclass(frozen=True)
+class Doorway:
+    """Where a door is, on the wall between two outlines."""
+
+    x: float
+    y: float
+    floor: int = 0
+    building: str = ""
+    width: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (abs(self.x) <= FARTHEST and abs(self.y) <= FARTHEST and 0 < self.width <= FARTHEST):
+            raise ValueError("a doorway needs an x, a y and a width above 0, in metres")
+
+
+@dataclass(frozen=True)
 class Plan:
     """A picture of a floor, with its bottom left corner at `x`, `y`. The y axis points up the picture."""
 
@@ -88,7 +103,7 @@ class Storey:
     name: str = ""
 
 
-Entry = TypeVar("Entry", Outline, Plan, Emitter, Sensor, Storey, Anchor)
+Entry = TypeVar("Entry", Outline, Doorway, Plan, Emitter, Sensor, Storey, Anchor)
 
 
 @dataclass(frozen=True)
@@ -100,6 +115,7 @@ class Layout:
     floors: tuple[Storey, ...] = ()
     anchor: Anchor | None = None
     sensors: tuple[Sensor, ...] = ()
+    doorways: tuple[Doorway, ...] = ()
 
     def __post_init__(self) -> None:
         for what, entries in (("emitter", self.emitters), ("sensor", self.sensors)):
@@ -121,15 +137,14 @@ class Layout:
                 tuple(_entry(Storey, storey) for storey in data.get("floors", ())),
                 _anchor(data["anchor"]) if data.get("anchor") else None,
                 tuple(_entry(Sensor, sensor) for sensor in data.get("sensors", ())),
+                tuple(_entry(Doorway, doorway) for doorway in data.get("doorways", ())),
             )
         except (AttributeError, OverflowError, TypeError, ValueError) as error:
             raise RoomprintError(f"{source} is not a valid layout: {error}.") from error
 
     def to_dict(self) -> dict[str, Any]:
         parts = asdict(self, dict_factory=lambda items: {name: value for name, value in items if value is not None})
-        if not self.sensors:
-            del parts["sensors"]
-        return parts
+        return {name: part for name, part in parts.items() if part or name not in ("sensors", "doorways")}
 
     @property
     def has_metres(self) -> bool:

@@ -42,6 +42,15 @@ PACE = np.dtype(
 )
 Paces = NDArray[np.void]  # of PACE, in order of time
 NO_PACES: Paces = np.empty(0, PACE)
+NO_SAMPLES = Inertial(
+    np.empty(0),
+    np.empty(0, object),
+    np.empty(0, object),
+    np.empty((0, 3)),
+    np.empty((0, 4)),
+    np.empty((0, 3)),
+    np.empty(0),
+)
 
 _STATE = np.dtype(
     [

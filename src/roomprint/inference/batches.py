@@ -1,6 +1,7 @@
 """Sharing a table of scans out among the cores, or a cluster, in pieces of bounded size."""
 
 import math
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
@@ -9,10 +10,12 @@ from os import cpu_count, getpid
 import numpy as np
 
 from roomprint.arrays import Floats, Ints, first_rows
+from roomprint.core.pedometer import NO_PACES, Paces
 from roomprint.core.progress import progress
 from roomprint.core.scans import Scans
 from roomprint.inference.decision import Decisions
 from roomprint.inference.locator import Locator, Mode
+from roomprint.inference.phones import Paced, Phones, paces_of
 from roomprint.places import Queries
 from roomprint.tracking.state import States, TrackState, stacked, unstacked
 from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
@@ -42,7 +45,9 @@ def _threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cpu_count(), "locator")
 
 
-def follow_each(locator: Locator, scans: Scans, queries: Queries, tracks: Tracks, mode: Mode) -> Decisions:
+def follow_each(
+    locator: Locator, scans: Scans, queries: Queries, tracks: Tracks, mode: Mode, paces: Paced | None = None
+) -> Decisions:
     """Decide every walk in the table, going on from `tracks` and updating them. `queries` are the scans, encoded."""
     from joblib import Parallel, delayed, effective_n_jobs  # only tracking and fitting pay for the import
 
@@ -54,7 +59,11 @@ def follow_each(locator: Locator, scans: Scans, queries: Queries, tracks: Tracks
     time = scans.time[order]
     for state, (a, b) in zip(before, pairwise(start), strict=True):
         time[a:b] = _filled(time[a:b], state.time)
-    steps = Steps.of(time, queries.readings, scans.readings.heard[order] == 0)
+    silent = scans.readings.heard + (scans.ranges.readings.heard if scans.ranges else 0) == 0
+    steps, phones = Steps.of(time, queries, silent[order]), None
+    if paces is not None:
+        phones = Phones(start, paces_of(paces, keys, start, time), [state.cloud for state in before])
+        steps = phones.with_heights(steps)
     # A job takes the walks that begin within its share of the steps.
     share = min(STRETCH, len(scans) / effective_n_jobs(-1))
     cuts = [*first_rows((start[:-1] // share).astype(int)).tolist(), len(keys)]
@@ -66,8 +75,32 @@ def follow_each(locator: Locator, scans: Scans, queries: Queries, tracks: Tracks
         delayed(_follow)(locator, *batch, mode) for batch in batches
     )
     results = [done for _, done in zip(progress(batches, "Tracking"), jobs, strict=True)]
-    tracks.update(zip(keys, unstacked(np.concatenate([after for _, after in results])), strict=True))
-    return Decisions.concat([decisions for decisions, _ in results]).take(np.argsort(order))
+    decisions = Decisions.concat([decisions for decisions, _ in results])
+    after = unstacked(np.concatenate([states for _, states in results]))
+    if phones:
+        phones.reckon(locator, steps, queries, decisions, mode == "live")
+        after = list(map(TrackState.with_cloud, after, phones.clouds))
+    tracks.update(zip(keys, after, strict=True))
+    return decisions.take(np.argsort(order))
+
+
+def follow_once(
+    locator: Locator,
+    model: int,
+    before: Sequence[TrackState],
+    steps: Steps,
+    queries: Queries,
+    paces: Sequence[Paces | None],
+) -> tuple[Decisions, list[TrackState]]:
+    """One live step for each track, whose state then belongs to that `model`."""
+    states, each = stacked(before), np.arange(len(before) + 1)
+    states["model"] = model
+    if not any(state.cloud or (own is not None and len(own)) for state, own in zip(before, paces, strict=True)):
+        return locator.follow(states, each, steps, queries, "live"), unstacked(states)
+    phones = Phones(each, [NO_PACES if own is None else own for own in paces], [state.cloud for state in before])
+    decisions = locator.follow(states, each, phones.with_heights(steps), queries, "live")
+    phones.reckon(locator, steps, queries, decisions, live=True)
+    return decisions, list(map(TrackState.with_cloud, unstacked(states), phones.clouds))
 
 
 def _follow(

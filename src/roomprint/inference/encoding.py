@@ -12,6 +12,7 @@ from roomprint.core.names import emitter_id, identity
 from roomprint.core.readings import STRONGEST, WEAKEST, Scan, valid_readings
 from roomprint.core.scans import Readings, Scans
 from roomprint.inference.calibration import IDENTITY, Calibration
+from roomprint.inference.ranging import NO_RANGING, Ranging, with_stand_ins
 from roomprint.places import Queries
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,14 @@ class Encoder:
     watch that was worn during the survey. Such a scan counts as hearing none.
     """
 
-    def __init__(self, emitters: Sequence[str], calibration: Calibration, usually_heard: float = 0.0) -> None:
+    def __init__(
+        self,
+        emitters: Sequence[str],
+        calibration: Calibration,
+        usually_heard: float = 0.0,
+        ranging: Ranging = NO_RANGING,
+    ) -> None:
+        self._ranging = ranging
         self._too_few = min(usually_heard / 3, MOST_TRAVELLING)
         self._emitters, self._calibration = emitters, calibration
         self._numbers = _Numbers({identity(name): n for n, name in enumerate(emitters)})
@@ -76,8 +84,9 @@ class Encoder:
 
     def singly(self, scans: Scans) -> Queries:
         """A query for each scan."""
+        ranges, scans = self._ranging.encoded(scans.ranges), with_stand_ins(scans)
         number = np.array([self._numbers[name] for name in scans.emitters], np.int32)
-        if len(number) and number.max() < 0:
+        if len(number) and number.max() < 0 and not (ranges and len(ranges.value)):
             log.warning(
                 "These scans hear no emitter of the survey. Check the site, and how ids are spelt: %s here, %s there.",
                 scans.emitters[0],
@@ -86,7 +95,7 @@ class Encoder:
         readings = self._calibration.apply(scans).readings.renumbered(number)
         if (away := self._travelling(readings.heard, scans.readings.heard)).any():
             readings = readings.keep(~away[readings.scan])
-        return Queries.singly(readings, scans.heading)
+        return Queries.singly(readings, scans.heading)._replace(ranges=ranges)
 
     def by_session(self, scans: Scans) -> tuple[Queries, Ints]:
         """A query for each session of each device, and the query of each scan."""
@@ -94,7 +103,8 @@ class Encoder:
             raise RoomprintError("These scans have no session column to group them by. Add one, or locate them singly.")
         burst = factorize(scans.device, scans.session, np.where(scans.given("session"), -1, np.arange(len(scans))))
         readings = self.singly(scans).readings.take(np.argsort(burst, kind="stable"))
-        return Queries(readings, offsets(np.bincount(burst)), scans.heading[first_rows(burst)]), burst
+        bursts = Queries(readings, offsets(np.bincount(burst)), scans.heading[first_rows(burst)])
+        return bursts._replace(ranges=self._ranging.encoded(scans.ranges, burst)), burst
 
     def _travelling(self, surveyed: Any, heard: Any) -> Any:
         """Of one scan's counts of readings, or of arrays of them."""

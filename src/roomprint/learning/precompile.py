@@ -29,7 +29,7 @@ def _track(survey: Scans) -> None:
     places, zeros, start = Places.of(survey, np.arange(2)), np.zeros(2), np.array([0, 2])
     scores = Scores(np.zeros((2, 1), np.int32), np.zeros((2, 1)), zeros, zeros)
     scores = scores._replace(nowhere=zeros, gain=zeros)
-    steps, moves = Steps.of(zeros, survey.readings, np.zeros(2, bool)), motion.learn(survey, places, ())
+    steps, moves = Steps.of(zeros, Queries.singly(survey.readings), np.zeros(2, bool)), motion.learn(survey, places, ())
     Pooling.of(Places.of(survey.with_columns(room="a", x=None), np.arange(2))).scores(scores)
     states, smoothing = stacked([TrackState()]), motion.Smoothing()
     hearing(states, start, survey.readings)

@@ -1,8 +1,8 @@
 """A simulated phone's other senses: its own motion, the magnetic field, the air pressure, and ranges."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from roomprint.arrays import Floats
 from roomprint.core.inertial import Inertial
 from roomprint.core.scans import Ranges, Scans
-from roomprint.simulation.building import Building
+from roomprint.simulation.building import DAY, WALK_START, Building
 from roomprint.simulation.radio import FLOOR_HEIGHT, REFERENCE
 from roomprint.simulation.walking import STAIRS
 
@@ -44,8 +44,15 @@ def sensed_walk(
     The building's y axis points `bearing` degrees east of north. On a trolley the phone moves without steps.
     """
     rng = np.random.default_rng((6, seed))
-    scans = building.walk(round(seconds / interval), device, interval, stay, seed)
     poses = np.array(list(islice(building.stroll(1 / POSES, stay, seed), round(seconds * POSES))))
+    scanned = np.arange(0, len(poses), round(interval * POSES))
+    scans = building.scan(
+        *poses[scanned].T,
+        device=device,
+        session=f"walk-{seed}",
+        time=WALK_START + seed * DAY + scanned / POSES,
+        seed=rng,
+    )
     time = np.arange(0, seconds, 1 / rate)
 
     def sampled(values: Floats) -> Floats:
@@ -75,6 +82,14 @@ def sensed_walk(
         turned.inv().apply(_field(x, y, height)) + rng.normal(0, HARD_IRON, 3) + noise[:, 3:6],
         rng.normal(1000, 8) + time / 3600 - HECTOPASCALS * height + 0.03 * noise[:, 6],
     )
+
+
+def sensed_walks(building: Building, walks: int, seconds: float, **options: Any) -> tuple[Scans, Inertial]:
+    """Several of `sensed_walk`, a day apart, as one table of scans and one of samples."""
+    scans, samples = zip(*(sensed_walk(building, seconds, seed=seed, **options) for seed in range(walks)), strict=True)
+    columns = (np.concatenate([getattr(part, column.name) for part in samples]) for column in fields(Inertial))
+    joined = Scans.concat(scans)
+    return joined.with_columns(id=np.arange(len(joined))), Inertial(*columns)
 
 
 def _field(x: Floats, y: Floats, height: Floats) -> Floats:

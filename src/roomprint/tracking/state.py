@@ -6,10 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from roomprint.tracking.particles import RECKONED
+
 LONG_GAP = 600.0  # seconds after which a track starts afresh
 KEPT = 32  # places that a belief holds
 KNOWN_DB = 6.5  # the deviation of a level, which a move would exceed
 AGES, FOLLOWED = 6, 16  # see `stillness`
+FLOORS = 16  # that the barometer tells apart; see `barometer`
 
 STATE = np.dtype(
     [
@@ -47,6 +50,10 @@ STATE = np.dtype(
         ("noise_evidence", np.float64),
         ("scans", np.int64),  # fresh ones, since the track began afresh
         ("moved_time", np.float64),
+        # Its floor; see `barometer`.
+        ("height_time", np.float64),
+        ("level", np.float64),
+        ("floor_belief", np.float32, FLOORS),
         # Its position and velocity, and their covariance along either axis; see `kalman`.
         ("position_time", np.float64),
         ("storey", np.int64),
@@ -66,7 +73,7 @@ State = Any  # one of them, as a kernel sees it
 
 def _afresh() -> bytes:
     state = np.zeros(1, STATE)
-    for name in ("time", "heard_time", "fresh_time", "fit", "moved_time", "position_time"):
+    for name in ("time", "heard_time", "fresh_time", "fit", "moved_time", "position_time", "height_time"):
         state[name] = -np.inf
     for name in ("place", "room", "favoured", "loudest", "emitter", "storey"):
         state[name] = -1
@@ -80,13 +87,18 @@ _AFRESH = _afresh()
 class TrackState:
     """All that a track remembers, in under two kilobytes. It never changes.
 
+    While a phone's steps are followed, its `cloud` of particles adds three and a half.
+
     It belongs to the model that made it. With any other, the track starts afresh.
     """
 
-    __slots__ = ("_data",)
+    __slots__ = ("_data", "cloud")
 
-    def __init__(self, data: bytes = _AFRESH) -> None:
-        self._data = data
+    def __init__(self, data: bytes = _AFRESH, cloud: bytes = b"") -> None:
+        self._data, self.cloud = data, cloud
+
+    def with_cloud(self, cloud: bytes) -> Self:
+        return type(self)(self._data, cloud)
 
     @property
     def time(self) -> float:
@@ -109,19 +121,20 @@ class TrackState:
         return bool(self._field("model") == model)
 
     def to_bytes(self) -> bytes:
-        return self._data
+        return self._data + self.cloud
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """The state of another version starts afresh."""
-        return cls(bytes(data)) if len(data) == STATE.itemsize else cls()
+        own, cloud = bytes(data[: STATE.itemsize]), bytes(data[STATE.itemsize :])
+        return cls(own, cloud) if len(data) in (STATE.itemsize, STATE.itemsize + RECKONED.itemsize) else cls()
 
     def _field(self, name: str) -> Any:
         return np.frombuffer(self._data, STATE)[name][0]
 
 
 def stacked(states: Sequence[TrackState]) -> States:
-    return np.frombuffer(bytearray().join([state.to_bytes() for state in states]), STATE)
+    return np.frombuffer(bytearray().join([state._data for state in states]), STATE)
 
 
 def unstacked(states: States) -> list[TrackState]:

@@ -9,7 +9,7 @@ from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.jit import kernel
 from roomprint.core.rows import greater, span
 from roomprint.core.scans import Readings
-from roomprint.places import Places, Scores
+from roomprint.places import Places, Queries, Scores
 from roomprint.tracking import gain, hmm, nowhere, stillness
 from roomprint.tracking.answer import Answers, answers
 from roomprint.tracking.hmm import Filtered
@@ -32,13 +32,19 @@ class Steps(NamedTuple):
     readings: Readings
     signature: Ints  # equal for a cached scan and its repeats
     silent: Bools  # heard nothing at all
+    height: Floats | None = None  # metres, by a barometer
 
     @classmethod
-    def of(cls, time: Floats, readings: Readings, silent: Bools) -> Self:
-        return cls(time, readings, readings.signatures(), silent)
+    def of(cls, time: Floats, queries: Queries, silent: Bools) -> Self:
+        """Each query is one scan."""
+        signature = queries.readings.signatures()
+        if queries.ranges:
+            signature += queries.ranges.signatures()
+        return cls(time, queries.readings, signature, silent)
 
     def take(self, rows: Ints) -> "Steps":
-        return Steps(self.time[rows], self.readings.take(rows), self.signature[rows], self.silent[rows])
+        height = None if self.height is None else self.height[rows]
+        return Steps(self.time[rows], self.readings.take(rows), self.signature[rows], self.silent[rows], height)
 
 
 class Followed(NamedTuple):

@@ -82,7 +82,7 @@ class Fold:
     def tracked(self, smoothing: Smoothing, mode: Mode) -> "Outcome":
         truth = self.walks.truth
         time = np.where(truth.given("time"), truth.time, ASSUMED_INTERVAL * np.arange(len(truth)))
-        steps = Steps.of(time, self.walks.recorded.readings, np.zeros(len(truth), bool))
+        steps = Steps.of(time, self.walks.recorded, np.zeros(len(truth), bool))
         states, start = stacked([TrackState()] * (len(self.walk_start) - 1)), self.walk_start
         followed = self.locator.advance(states, start, steps, self._walk_scores, smoothing)
         beliefs, decisions = self.locator.conclude(states, start, followed, mode, Tracking(smoothing))
