@@ -1,4 +1,4 @@
-"""The events that outages cause while tags lie still: `python benchmarks/outages.py`. It takes eleven minutes.
+"""The events that outages cause while tags lie still: `python benchmarks/outages.py`. It takes about twelve minutes.
 
 Simulated Ruuvi gateways post to `roomprint serve`, each at its own moment of the period. In turn the model is
 refitted, the server is killed, all gateways stop, and one gateway dies. No tag moves, so every `leave` is false.
