@@ -26,7 +26,7 @@ def test_the_sign_in_screens_command_works_and_any_title_names_a_site(visitor, s
         visitor.page.goto(f"{server.url}/#new-site")
     with Store(tmp_path / "my data") as store:
         assert [status.name for status in store.sites()] == ["site", "site-2", "strasse-5"]
-    assert server.http.get("/v1/sign-in").json() == {"options": f"--port {server.http.base_url.port}"}
+    assert server.http.get("/v1/sign-in").json() == {"options": f"--port {server.http.base_url.port}", "provider": None}
 
 
 def test_a_word_is_no_number_and_keeping_less_deletes_at_once(admin, home, flat):
