@@ -10,7 +10,14 @@ from typing import Annotated
 
 import typer
 
-from roomprint.cli.models import ClusterOption, LayoutOption, SetOption, parse_settings
+from roomprint.cli.models import (
+    ClusterOption,
+    DetectionsOption,
+    InertialOption,
+    LayoutOption,
+    SetOption,
+    parse_settings,
+)
 from roomprint.cli.outputs import check_output
 from roomprint.cli.reading import ReadOption, read_options
 from roomprint.core.errors import RoomprintError
@@ -52,6 +59,8 @@ def evaluate(
     floor_height: HeightOption = 4.0,
     calibration: Annotated[Path | None, typer.Option(metavar="WALK", help="As for fit.")] = None,
     reference: Annotated[str | None, typer.Option(metavar="DEVICE", help="As for fit.")] = None,
+    detections: DetectionsOption = None,
+    inertial: InertialOption = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page of charts.")] = None,
     errors: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each scan's answer and error.")] = None,
     write_split: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each survey scan's fold.")] = None,
@@ -72,7 +81,7 @@ def evaluate(
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise RoomprintError("Two outputs have the same name, and one would overwrite the other. Name them apart.")
     for output in outputs:
-        check_output(output, *survey, *test or (), *predictions or (), layout, calibration)
+        check_output(output, *survey, *test or (), *predictions or (), layout, calibration, detections, *inertial or ())
     for table in filter(None, (errors, write_split)):
         writer_for(table.name)
     if report and report.suffix.lower() not in (".html", ".htm", ""):
@@ -94,9 +103,12 @@ def evaluate(
             layout=layout,
             calibration=walk,
             reference=reference,
+            detections=detections,
+            inertial=formats.read_inertial(inertial, **how) if inertial else None,
             floor_height=floor_height,
         )
     files = {"survey": survey, "test": test, "layout": layout, "calibration": calibration, "predictions": predictions}
+    files |= {"detections": detections, "inertial": inertial}
     result = replace(result, inputs=provenance.inputs(files), reading=how)
     try:
         if errors:

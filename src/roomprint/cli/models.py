@@ -26,6 +26,9 @@ GuessOption = Annotated[bool, typer.Option("--always-guess", help="Answer even f
 LayoutOption = Annotated[Path | None, typer.Option(help="Doors, room outlines and plans: TOML, GeoJSON or IMDF.")]
 DetectionsOption = Annotated[Path | None, typer.Option(help="What the layout's motion sensors reported meanwhile.")]
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="An option of the method.")]
+InertialOption = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="The phones' own sensors: steps, magnetic field and pressure.")
+]
 ClusterOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")]
 
 
@@ -52,6 +55,7 @@ def fit(
         Path | None, typer.Option(metavar="WALK", help="Unlabelled scans of devices that were carried together.")
     ] = None,
     reference: Annotated[str | None, typer.Option(metavar="DEVICE", help="Calibrate the others onto this.")] = None,
+    inertial: InertialOption = None,
     detections: DetectionsOption = None,
     cluster: ClusterOption = None,
     reading: ReadOption = None,
@@ -63,16 +67,24 @@ def fit(
     from roomprint.learning.precompile import precompiling
     from roomprint.methods.choice import choose
 
-    check_output(output, *(survey or ()), layout, calibration, detections)
+    check_output(output, *(survey or ()), layout, calibration, detections, *inertial or ())
     check_model_output(output)
     chosen: dict[str, Any] = parse_settings(settings)
     choose(method, chosen)  # a mistake shows before the survey is read
     with precompiling(wait=method == "auto"):
         scans = formats.read(*survey, **read_options(reading)) if survey else None
         walk = formats.read(calibration, **read_options(reading)) if calibration else None
+        sensed = formats.read_inertial(inertial, **read_options(reading)) if inertial else None
     with on_cluster(cluster):
         model = fitting.fit(
-            scans, method=method, layout=layout, calibration=walk, reference=reference, detections=detections, **chosen
+            scans,
+            method=method,
+            layout=layout,
+            calibration=walk,
+            reference=reference,
+            detections=detections,
+            inertial=sensed,
+            **chosen,
         )
     model.save(output)
     log.info("%s Saved %s.", model.health.summary, output)
@@ -107,6 +119,7 @@ def track(
         typer.Option(help="The likeliest room at each step, or the likeliest whole path (mvgmm's default)."),
     ] = None,
     always_guess: GuessOption = False,
+    inertial: InertialOption = None,
     detections: DetectionsOption = None,
     cluster: ClusterOption = None,
     reading: ReadOption = None,
@@ -116,10 +129,11 @@ def track(
     from roomprint.cluster import on_cluster
     from roomprint.model import load
 
-    check_output(output, model, scans, detections)
+    check_output(output, model, scans, detections, *inertial or ())
     loaded, chunks = load(model), formats.read_chunks(scans, "walk", **read_options(reading))
+    sensed = formats.read_inertial(inertial, **read_options(reading)) if inertial else None
     with on_cluster(cluster):
-        fixes = loaded.track_chunks(chunks, live, decoder, always_guess, detections)
+        fixes = loaded.track_chunks(chunks, live, decoder, always_guess, detections, sensed)
         formats.write_fixes(_warning_if_lost(fixes), output)
 
 

@@ -23,9 +23,10 @@ from roomprint.core.jit import kernel, subroutine
 
 GRAVITY = 9.81  # m/s²
 SMOOTHING, SETTLING = 0.06, 1.5  # seconds: the time constants of the bounce, and of the mean that is taken off it
-LEAST_PEAK = 0.25  # m/s²
+LEAST_PEAK, HARDEST = 0.25, 80.0  # m/s²: of a step's bounce, and past which a sample is a knock or a fault
 QUICKEST, SLOWEST = 0.28, 1.2  # seconds that a step takes
 GAP = 0.5  # seconds without a sample, in which a step may be missed
+LARGEST = 5000.0  # in any sensor's unit: a sample that is more, or NaN, is left out
 STRIDE = 0.33  # metres; each site fits a factor for it
 ROLL, UPSIDE_DOWN = 0.6, -0.4  # the upward share of the x axis, and of the y or z axis, past which it is not held
 FLAPPING = 0.2  # radians by which its tilt strays within a step. A thigh or a swinging arm tilts it more.
@@ -119,7 +120,7 @@ def _begin(state: Any, time: float) -> None:
 
 @subroutine
 def _add(sums: Floats, x: float, y: float, z: float) -> None:
-    if np.abs(x + y + z) < np.inf:  # with sums reordered, np.isfinite lets NaN through
+    if np.abs(x) + np.abs(y) + np.abs(z) < LARGEST:
         sums[0] += x
         sums[1] += y
         sums[2] += z
@@ -143,7 +144,7 @@ def _add_rotation(state: Any, x: float, y: float, z: float, w: float) -> None:
 @subroutine
 def _ends_step(state: Any, acceleration: Floats) -> bool:
     size = np.sqrt(acceleration[0] ** 2 + acceleration[1] ** 2 + acceleration[2] ** 2)
-    if not size < np.inf:
+    if not size < HARDEST:
         return False
     seconds, state.felt = state.time - state.felt, state.time
     if seconds > GAP:

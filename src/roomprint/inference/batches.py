@@ -1,5 +1,6 @@
 """Sharing a table of scans out among the cores, or a cluster, in pieces of bounded size."""
 
+import logging
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,15 +11,18 @@ from os import cpu_count, getpid
 import numpy as np
 
 from roomprint.arrays import Floats, Ints, first_rows
-from roomprint.core.pedometer import NO_PACES, Paces
+from roomprint.core.errors import RoomprintError
+from roomprint.core.pedometer import NO_PACES, PACE, Paces
 from roomprint.core.progress import progress
 from roomprint.core.scans import Scans
 from roomprint.inference.decision import Decisions
 from roomprint.inference.locator import Locator, Mode
-from roomprint.inference.phones import Paced, Phones, paces_of
+from roomprint.inference.phones import UNMATCHED, Paced, Phones, paces_of
 from roomprint.places import Queries
 from roomprint.tracking.state import States, TrackState, stacked, unstacked
 from roomprint.tracking.walk import ASSUMED_INTERVAL, Steps
+
+log = logging.getLogger(__name__)
 
 SMALLEST_BATCH, BATCH = 32, 512  # queries scored in one call
 STRETCH = 8192  # steps of a walk that are replayed together
@@ -64,6 +68,8 @@ def follow_each(
     if paces is not None:
         phones = Phones(start, paces_of(paces, keys, start, time), [state.cloud for state in before])
         steps = phones.with_heights(steps)
+        if not (tracks or any(map(len, phones.paces))):
+            log.warning("No inertial sample belongs to these scans, so there are no steps. %s", UNMATCHED)
     # A job takes the walks that begin within its share of the steps.
     share = min(STRETCH, len(scans) / effective_n_jobs(-1))
     cuts = [*first_rows((start[:-1] // share).astype(int)).tolist(), len(keys)]
@@ -97,6 +103,8 @@ def follow_once(
     states["model"] = model
     if not any(state.cloud or (own is not None and len(own)) for state, own in zip(before, paces, strict=True)):
         return locator.follow(states, each, steps, queries, "live"), unstacked(states)
+    if any(own is not None and getattr(own, "dtype", None) != PACE for own in paces):
+        raise RoomprintError("Paces are what `Pedometer.count` makes of a phone's samples. Pass those.")
     phones = Phones(each, [NO_PACES if own is None else own for own in paces], [state.cloud for state in before])
     decisions = locator.follow(states, each, phones.with_heights(steps), queries, "live")
     phones.reckon(locator, steps, queries, decisions, live=True)

@@ -85,6 +85,8 @@ class Encoder:
     def singly(self, scans: Scans) -> Queries:
         """A query for each scan."""
         ranges, scans = self._ranging.encoded(scans.ranges), with_stand_ins(scans)
+        if scans.ranges and len(scans.ranges.readings.value) and not (ranges and len(ranges.value)):
+            log.info("The model knows no anchor of these ranges. Fit auto on a survey with them, or place the anchors.")
         number = np.array([self._numbers[name] for name in scans.emitters], np.int32)
         if len(number) and number.max() < 0 and not (ranges and len(ranges.value)):
             log.warning(

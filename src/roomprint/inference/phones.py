@@ -21,6 +21,10 @@ from roomprint.tracking.walk import Steps
 log = logging.getLogger(__name__)
 
 WIDTH = 0.7  # of the kernel around a place, against the deviation of a single scan's error
+UNMATCHED = (
+    "Check that scans and samples both have times, on the same clock and in the same zone, "
+    "and that they spell devices and sessions alike."
+)
 SCORED = 4096  # scans at once
 
 Paced = Mapping[tuple[str, str], Paces]  # by device and session
@@ -51,11 +55,6 @@ def paces_of(paces: Paced, keys: Sequence[tuple[str, str]], start: Ints, time: F
             log.warning("Several phones sensed during one walk, so none is used. Give both tables a device column.")
             joined = NO_PACES
         found.append(joined)
-    if not any(map(len, found)):
-        log.warning(
-            "No inertial sample belongs to any of these scans, so there are no steps. Check that both tables have "
-            "times, on the same clock and in the same zone, and that they spell devices and sessions alike."
-        )
     return found
 
 

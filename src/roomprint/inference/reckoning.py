@@ -36,7 +36,7 @@ BLIND = 4.0  # seconds of walking that could not be followed, after which the cl
 STRAIGHT, OPEN_MINDED = 0.97, 0.5  # the chance that a phone points ahead; and how much less is assumed once lost
 ASTRAY, ASTRAY_METRES = 0.6, 8.0  # the share of recent scans that put the phone elsewhere, for the cloud to be lost
 IDLE = 5.0  # seconds without a step, after which it is too if the scans put the phone elsewhere
-SILENT = 3.0  # seconds since the last pace, after which the cloud does not answer
+SILENT, GONE = 3.0, 60.0  # seconds since the last pace, after which the cloud does not answer, and is given up
 LAG_SECONDS, LAG_SCANS = 24.0, 40  # that replay looks ahead, at most
 LEAST_RADIUS = 0.5  # metres
 
@@ -132,7 +132,8 @@ class Reckoning:
         """Take in the paces up to the scan, and the scan. Return where the particles then are, if they can answer."""
         rng = np.random.default_rng(np.float64(seen.time).view(np.uint64))
         record, end = self._record, np.searchsorted(paces["time"], seen.time, "right")
-        if seen.storey < 0:
+        latest = max(record["paced"], paces["time"][end - 1] if end else -np.inf)
+        if seen.storey < 0 or seen.time - latest > GONE:
             self._cloud = None
         elif not self._cloud:
             self._start(seen, paces[max(end - 2, 0) : end], count, rng)

@@ -9,12 +9,12 @@ The share and the length are those of the greatest marginal likelihood over all 
 of single ranges at each spot, with that spot left out of the map.
 """
 
+from copy import deepcopy
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from roomprint.arrays import Floats, Ints, first_rows, groups
 from roomprint.core import geometry
@@ -63,41 +63,46 @@ class Spots(NamedTuple):
         return _apart(self.storey, self.points, self)
 
 
-def fit_anchors(places: Places, placed: list[Emitter | None], survey: Scans, ranges: Readings | None) -> Anchors:
-    """`placed` has the layout's entry for each anchor, if that gives a position; `ranges` are those of the survey."""
-    count, floors = len(placed), np.nan_to_num(places.floors)
-    storey, points = places.numbers(survey)[1], survey.x + 1j * survey.y
-    ranges = ranges or Scans.from_dicts([{}] * len(survey)).readings
-    ranges = ranges.keep((survey.positioned & (storey >= 0))[ranges.scan])
-    scan, mapped = ranges.scan, places.positioned
-    anchors = Anchors(
-        np.full(count, np.nan, complex),
-        np.zeros((count, len(floors))),
-        np.zeros(count),
-        np.ones(count),
-        np.full(count, USUAL_ERROR**2 + UNKNOWN_OFFSET**2),
-        (None,) * count,
-        UNSURVEYED_SHIFT,
-        UNSURVEYED_EXACT,
-        EXTENT * geometry.spacing(places.storey[mapped], places.x[mapped], places.y[mapped]),
-    )
-    surveyed: dict[int, Spots] = {}
+def placed_anchors(places: Places, placed: list[Emitter | None]) -> Anchors:
+    """`placed` has the layout's entry for each anchor, if that gives a position."""
+    count, floors, mapped = len(placed), np.nan_to_num(places.floors), places.positioned
+    points, rise = np.full(count, np.nan, complex), np.zeros((count, len(floors)))
     for number, emitter in enumerate(placed):
         if emitter:
             away = ELSEWHERE * (np.array(places.buildings) != emitter.building) * any(places.buildings)
-            anchors.points[number] = complex(emitter.x or 0, emitter.y or 0)
-            anchors.rise[number] = USUAL[0] + STOREY * (emitter.floor - floors) + away
-        own = np.flatnonzero(ranges.emitter == number)
+            points[number] = complex(emitter.x or 0, emitter.y or 0)
+            rise[number] = USUAL[0] + STOREY * (emitter.floor - floors) + away
+    return Anchors(
+        points,
+        rise,
+        offset=np.zeros(count),
+        scale=np.ones(count),
+        variance=np.full(count, USUAL_ERROR**2 + UNKNOWN_OFFSET**2),
+        detours=(None,) * count,
+        shifted=UNSURVEYED_SHIFT,
+        exact=UNSURVEYED_EXACT,
+        extent=EXTENT * geometry.spacing(places.storey[mapped], places.x[mapped], places.y[mapped]),
+    )
+
+
+def surveyed_anchors(placed: Anchors, places: Places, survey: Scans, ranges: Readings) -> Anchors:
+    """`ranges` are those of the survey, numbered like the anchors."""
+    anchors, storey, points = deepcopy(placed), places.numbers(survey)[1], survey.x + 1j * survey.y
+    ranges = ranges.keep((survey.positioned & (storey >= 0))[ranges.scan])
+    scan, surveyed = ranges.scan, dict[int, Spots]()
+    for number, own in enumerate(groups(ranges.emitter) if len(scan) else ()):
         if len(own):
             spots = Spots.of(storey[scan[own]], points[scan[own]], ranges.value[own].astype(float))
-            if emitter or len(spots.points) >= FEWEST_SPOTS:
+            if np.isfinite(anchors.points[number]) or len(spots.points) >= FEWEST_SPOTS:
                 surveyed[number] = spots
-                _locate(anchors, number, spots, floors)
+                _locate(anchors, number, spots, np.nan_to_num(places.floors))
     return _with_detours(anchors, surveyed) if surveyed else anchors
 
 
 def _locate(anchors: Anchors, number: int, spots: Spots, floors: Floats) -> None:
     """An anchor that is not placed is sought from all around the spot that is nearest to it."""
+    from scipy.optimize import least_squares  # slow to import, and few sites have ranges
+
     nearest, is_placed = spots.metres.argmin(), np.isfinite(anchors.points[number])
     centre = anchors.points[number] if is_placed else spots.points[nearest]
     rise = anchors.rise[number] - USUAL[0] if is_placed else STOREY * (floors[spots.storey[nearest]] - floors)
@@ -108,13 +113,17 @@ def _locate(anchors: Anchors, number: int, spots: Spots, floors: Floats) -> None
         x, y, height, offset, scale = guess
         distance = np.hypot(np.abs(spots.points - centre - complex(x, y)), rise[spots.storey] + height)
         misfit = (spots.metres - offset - scale * distance) / error
-        robust = np.sign(misfit) * np.sqrt(np.log1p(4 * misfit**2))  # Cauchy's loss, which the priors do not get
-        return np.append(robust, (guess - usual) / deviations)
+        return np.append(_robust(misfit), (guess - usual) / deviations)
 
     around = max(spots.metres[nearest], 1) * np.exp(2j * np.pi * (np.arange(6) + 0.3) / 6)
     fits = [least_squares(residuals, [start.real, start.imag, *USUAL]) for start in ([0j] if is_placed else around)]
     x, y, height, anchors.offset[number], anchors.scale[number] = min(fits, key=lambda fit: fit.cost).x
     anchors.points[number], anchors.rise[number] = centre + complex(x, y), rise + height
+
+
+def _robust(misfit: Floats) -> Floats:
+    """So that least squares gives it Cauchy's loss, while the priors beside it stay Gaussian."""
+    return np.asarray(np.sign(misfit) * np.sqrt(np.log1p(4 * misfit**2)))
 
 
 def _with_detours(anchors: Anchors, surveyed: dict[int, Spots]) -> Anchors:
@@ -186,6 +195,7 @@ def calibrated_by_use(anchors: Anchors, measured: list[Measured], storey: Ints, 
 
     Each scan has four ranges or more, and `points` are first guesses.
     """
+    from scipy.optimize import least_squares
     from scipy.sparse import coo_array
 
     anchor, metres = (np.concatenate(column) for column in zip(*measured, strict=True))
@@ -200,8 +210,7 @@ def calibrated_by_use(anchors: Anchors, measured: list[Measured], storey: Ints, 
         return np.asarray((metres - expected) / growth)
 
     def residuals(guess: Floats) -> Floats:
-        misfit = errors(guess) / USUAL_ERROR
-        return np.append(np.sign(misfit) * np.sqrt(np.log1p(4 * misfit**2)), guess / DEVIATIONS[1])
+        return np.append(_robust(errors(guess) / USUAL_ERROR), guess / DEVIATIONS[1])
 
     size = count + 2 * len(measured)
     rows = np.append(np.tile(np.arange(len(scan)), 3), len(scan) + np.arange(size))

@@ -7,6 +7,7 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
+from roomprint import formats
 from roomprint.core import modelfile
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
@@ -15,7 +16,7 @@ from roomprint.core.scans import TAUGHT, Scans
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.encoding import Encoder
 from roomprint.inference.presets import preset
-from roomprint.learning import use
+from roomprint.learning import senses, use
 from roomprint.learning.experience import Experience
 from roomprint.learning.recipe import LayoutSource, Lessons, Recipe, listing
 from roomprint.learning.turnover import Changes
@@ -42,6 +43,7 @@ def fit(
     experience: Experience | None = None,
     replaced: Mapping[str, str] | None = None,
     detections: Any = None,
+    inertial: Any = None,
     **options: Any,
 ) -> Model:
     """Learn a site from scans, given as anything that `read` takes, from a layout that places emitters, or from both.
@@ -50,9 +52,11 @@ def fit(
     `calibration` is a walk of devices carried together, and `reference` the device to calibrate the others onto.
     `replaced` gives the old emitter of each new one that took its place.
     `detections` are what the layout's room sensors reported while the scans were taken.
+    `inertial` is a table of the phones' own sensors during the survey, or their paces by device and session.
     `method` is a name or a scikit-learn estimator. Further keywords are the method's options.
     """
     method, kind, options = choose(method, options)
+    survey = None if survey is None else formats.read(survey)
     lessons = Lessons.read(survey, layout, replaced or {}, calibration, reference, detections)
     recipe = Recipe.of(kind, preset(method), lessons.layout, options)
     if recipe.preset.adapts:
@@ -77,6 +81,7 @@ def fit(
     report = health.assess(taught, split.held_out, split.optimistic, folds)
     profile = Profile.of(recipe.complete(known), locator.method.places)
     model = Model("", method, known.emitters, lessons.calibration, lessons.layout, locator, report, profile)
+    model = senses.learned(model, lessons.taught, survey, inertial, folds)
     return replace(model, id=modelfile.digest(model))
 
 

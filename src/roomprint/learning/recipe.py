@@ -20,6 +20,7 @@ from roomprint.evidence.sensors import RoomSensors, Tally
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.locator import Locator
 from roomprint.inference.presets import Preset
+from roomprint.inference.ranging import with_stand_ins
 from roomprint.learning.propagation import modelled_scans
 from roomprint.methods import Method
 from roomprint.tracking import motion
@@ -53,6 +54,7 @@ class Lessons(NamedTuple):
         plan = layout if isinstance(layout, Layout) else Layout() if layout is None else formats.read_layout(layout)
         scans, plan = in_metres(Scans.from_dicts([]) if survey is None else formats.read(survey), plan)
         scans = plan.label(scans)
+        scans = with_stand_ins(scans, scans.labelled)
         _check_survey(scans, plan)
         heard = scans.readings.heard > 0
         taught, use = scans.take(heard & scans.labelled), scans.take(heard & ~scans.labelled)

@@ -16,11 +16,11 @@ from roomprint.evidence.magnetic import FieldMap
 from roomprint.evidence.range_prints import RangePrints
 from roomprint.inference.encoding import Encoder
 from roomprint.inference.locator import Locator
-from roomprint.inference.phones import Paced, Phones, paces_of
+from roomprint.inference.phones import UNMATCHED, Paced, Phones, paces_of
 from roomprint.inference.presets import preset
 from roomprint.inference.ranging import Ranging
 from roomprint.inference.reckoning import Reckoner
-from roomprint.learning.anchors import MOST_USE, calibrated_by_use, fit_anchors
+from roomprint.learning.anchors import MOST_USE, calibrated_by_use, placed_anchors, surveyed_anchors
 from roomprint.model import Model, read_paces
 from roomprint.places import Places
 from roomprint.tracking.barometer import FLOOR_HEIGHT, heights
@@ -59,10 +59,12 @@ def _ranging(places: Places, layout: Layout, taught: Scans) -> Ranging:
         return Ranging()
     ranges, anchors, prints = Ranging(names).encoded(taught.ranges), None, None
     if places.positioned.any():
-        anchors = fit_anchors(places, [placed.get(identity(name)) for name in names], taught, ranges)
-    room = places.numbers(taught)[0]
-    if ranges and len(rows := np.flatnonzero((ranges.heard > 0) & ~taught.positioned & (room >= 0))):
-        prints = RangePrints.of(room[rows], ranges.take(rows), len(names))
+        anchors = placed_anchors(places, [placed.get(identity(name)) for name in names])
+        anchors = surveyed_anchors(anchors, places, taught, ranges) if ranges else anchors
+    if ranges:
+        room = places.numbers(taught)[0]
+        if len(rows := np.flatnonzero((ranges.heard > 0) & ~taught.positioned & (room >= 0))):
+            prints = RangePrints.of(room[rows], ranges.take(rows), len(names))
     return Ranging(names, anchors, prints)
 
 
@@ -96,7 +98,8 @@ def _reckoner(places: Places, layout: Layout, taught: Scans, paces: Paced | None
     if not gait:
         log.warning(
             "The survey's steps teach neither stride, north nor the magnetic field. For that, survey with x, y and "
-            "time while walking, with the phone held before you."
+            "time while walking, with the phone held before you. %s",
+            UNMATCHED,
         )
         return usual
     usual, steps = replace(usual, gait=gait), gait.footprints(walks)

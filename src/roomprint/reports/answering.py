@@ -13,6 +13,7 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.fix import Fixes
 from roomprint.core.progress import progress
 from roomprint.core.scans import Scans
+from roomprint.inference.phones import during
 from roomprint.learning.fitting import fit
 from roomprint.methods import BASELINES, choice
 from roomprint.reports import provenance
@@ -158,13 +159,20 @@ def _by_model(train: Scans, test: Scans, modes: Sequence[str], arguments: Mappin
     if not modes:
         return {}
     start = perf_counter()
-    model = fit(train, **arguments)
+    paces = arguments.get("inertial")
+    model = fit(train, **{**arguments, "inertial": during(paces, train.time)})
     fit_seconds = perf_counter() - start
     answers = {}
     for mode in modes:
         start = perf_counter()
         if mode in TRACKED:
-            fixes = model.track(test, live=mode == "live", always_guess=True)
+            fixes = model.track(
+                test,
+                live=mode == "live",
+                always_guess=True,
+                detections=arguments.get("detections"),
+                inertial=during(paces, test.time),
+            )
         else:
             fixes = model.locate_all(test, by=_grouping(mode), always_guess=True)
         seconds = perf_counter() - start

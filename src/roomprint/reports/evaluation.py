@@ -13,6 +13,7 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.fix import Fixes
 from roomprint.core.layout import Layout
 from roomprint.core.scans import Scans
+from roomprint.model import read_paces
 from roomprint.reports import predictions as outside
 from roomprint.reports import provenance
 from roomprint.reports.answering import Answer, Answers, answer_all, contenders
@@ -35,6 +36,8 @@ def evaluate(
     layout: Layout | str | os.PathLike[str] | None = None,
     calibration: Any = None,
     reference: str | None = None,
+    detections: Any = None,
+    inertial: Any = None,
     floor_height: float = FLOOR_HEIGHT,
     skip_unsuited: bool = False,
 ) -> Evaluation:
@@ -43,6 +46,7 @@ def evaluate(
     Scans are anything that `read` takes, and predictions are fixes, data frames or files.
     A method is what `fit` takes, such as `knn(k=3)` or a scikit-learn estimator; a mapping gives them labels.
     An option goes to every method that has it; `knn.k` goes to one. Methods never see the labels of test scans.
+    `detections` and `inertial` are as for `fit` and `track`, and cover both the survey and the test scans.
     With `skip_unsuited`, what cannot be scored on these scans is listed in `skipped`, and raises no error.
     """
     chosen = contenders(methods, options or {})
@@ -83,6 +87,8 @@ def evaluate(
             refuse(label, error)
 
     arguments = {"layout": site, "calibration": calibration, "reference": reference}
+    arguments["detections"] = None if detections is None else formats.read_detections(detections)
+    arguments["inertial"] = read_paces(inertial)
     answered, unsuited = answer_all(protocol, chosen, modes, arguments, skip_unsuited)
 
     scorer = _Scorer(protocol, floor_height)

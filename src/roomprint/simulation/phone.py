@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
@@ -87,9 +88,17 @@ def sensed_walk(
 def sensed_walks(building: Building, walks: int, seconds: float, **options: Any) -> tuple[Scans, Inertial]:
     """Several of `sensed_walk`, a day apart, as one table of scans and one of samples."""
     scans, samples = zip(*(sensed_walk(building, seconds, seed=seed, **options) for seed in range(walks)), strict=True)
-    columns = (np.concatenate([getattr(part, column.name) for part in samples]) for column in fields(Inertial))
+    sensed = (np.concatenate([getattr(part, column.name) for part in samples]) for column in fields(Inertial))
     joined = Scans.concat(scans)
-    return joined.with_columns(id=np.arange(len(joined))), Inertial(*columns)
+    return joined.with_columns(id=np.arange(len(joined))), Inertial(*sensed)
+
+
+def columns(samples: Inertial) -> dict[str, NDArray[Any]]:
+    """Those of an inertial table."""
+    numbers = np.column_stack((samples.acceleration, samples.rotation, samples.field, samples.pressure))
+    names = "ax", "ay", "az", "qx", "qy", "qz", "qw", "mx", "my", "mz", "pressure"
+    walk = {"time": samples.time, "device": samples.device, "session": samples.session}
+    return walk | dict(zip(names, numbers.T, strict=True))
 
 
 def _field(x: Floats, y: Floats, height: Floats) -> Floats:
