@@ -223,6 +223,8 @@ class Model:
         """While a device lies still, a receiver that has gone offline would still read what it did."""
         if not (step.offline and step.scan) or not 0 <= step.time - state.time <= LONG_GAP:
             return step
+        if not len(self._encoder.readings([step.scan], ()).value):
+            return step
         resting = {self.emitters[number]: level for number, level in state.resting_levels().items()}
         slope, offset = self.calibration.line(step.device or "")
         held = {name: (level - offset) / slope for name, level in resting.items() if name in step.offline}

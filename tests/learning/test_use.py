@@ -6,7 +6,7 @@ import pytest
 import roomprint
 from roomprint import RoomprintError, Scans
 from roomprint.learning import use
-from roomprint.learning.experience import Experience
+from roomprint.learning.experience import KEPT_A_ROOM, Experience
 from roomprint.simulation import Building
 
 BUILDING = Building(rooms=8, emitters=12)
@@ -38,7 +38,7 @@ def test_a_survey_of_one_visit_states_about_what_it_achieves(learned):
 
 def test_the_experience_is_bounded_anonymous_and_survives_storing():
     experience = use.absorb(QUICK, USE.with_columns(device="the phone of someone"))
-    assert 0 < len(experience.scans) <= use.KEPT_A_ROOM * len(BUILDING.rooms)
+    assert 0 < len(experience.scans) <= KEPT_A_ROOM * len(BUILDING.rooms)
     assert not any(
         scans.has(c) for scans in (experience.scans, experience.sample) for c in ("device", "session", "time")
     )

@@ -20,7 +20,10 @@ class Evidence(Protocol):
 
 
 def weigh(evidence: Evidence, places: Places, queries: Queries, scores: Scores) -> Scores:
-    """The scores, with the places that the evidence proposes, and with its log-likelihood added."""
+    """The scores, with the places that the evidence proposes, and with its log-likelihood added.
+
+    What it adds to the best place also counts against "none of these rooms".
+    """
     if not evidence.applies(queries):
         return scores
     proposed = evidence.propose(places, queries)
@@ -30,4 +33,11 @@ def weigh(evidence: Evidence, places: Places, queries: Queries, scores: Scores) 
     score = np.hstack((scores.score, np.broadcast_to(scores.rest[:, None], proposed.shape)))
     order = np.argsort(place < 0, axis=1, kind="stable")[:, : len(places)]
     place, score = np.take_along_axis(place, order, 1), np.take_along_axis(score, order, 1)
-    return scores._replace(place=place, score=score + evidence.log_likelihood(places, queries, place))
+    weighed = scores._replace(place=place, score=score + evidence.log_likelihood(places, queries, place))
+    if not len(scores.nowhere):
+        return weighed
+    return weighed._replace(nowhere=scores.nowhere - np.maximum(_best(weighed) - _best(scores), 0))
+
+
+def _best(scores: Scores) -> Floats:
+    return np.asarray(np.where(scores.place >= 0, scores.score, scores.rest[:, None]).max(axis=1))

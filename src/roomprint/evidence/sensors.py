@@ -17,7 +17,7 @@ from typing import Self
 
 import numpy as np
 
-from roomprint.arrays import Floats, Ints
+from roomprint.arrays import Floats, Ints, Texts
 from roomprint.core.detections import Detections
 from roomprint.core.layout import Sensor
 from roomprint.core.names import identity
@@ -30,6 +30,7 @@ SPANS = np.array([4.0, 15.0, 60.0, 300.0])  # seconds at which each span but the
 HIT_RATE, FALSE_RATE, RATE_SCANS = 0.35, 0.03, 30.0
 OWN_HOLD, OTHER_HOLD, HOLD_SCANS = (0.35, 0.3, 0.2, 0.1, 0.05), (0.15, 0.2, 0.2, 0.15, 0.3), 30.0
 ROOM_SCANS = 100.0  # that a sensor's false rate in all other rooms is worth in each of them
+EXPONENT = 1.0  # of the likelihood, since a sensor keeps its state for several scans in a row
 
 
 def states_at(sensors: Sequence[str], detections: Detections, time: Floats) -> Ints:
@@ -61,11 +62,10 @@ class Tally:
     counts: Floats | None = None  # sensors x rooms x states
 
     @classmethod
-    def of(cls, sensors: Sequence[str], states: Ints, room: Sequence[str], weight: Floats | float = 1.0) -> Self:
-        rooms, number = np.unique(np.asarray(room, object), return_inverse=True)
+    def of(cls, sensors: Sequence[str], states: Ints, room: Texts) -> Self:
+        rooms, number = np.unique(room, return_inverse=True)
         counts = np.zeros((len(sensors), len(rooms), ON + len(SPANS) + 1), np.float32)
-        weights = np.broadcast_to(weight, len(states))[:, None]
-        np.add.at(counts, (np.arange(len(sensors)), number[:, None], states), weights)
+        np.add.at(counts, (np.arange(len(sensors)), number[:, None], states), 1)
         return cls(tuple(sensors), tuple(rooms), counts)
 
     def over(self, sensors: Sequence[str], rooms: Sequence[str]) -> Floats:
@@ -124,7 +124,7 @@ class RoomSensors:
         scores = (states >= ON) @ self._if_on + (states == OFF) @ self._if_off
         scan, sensor = np.nonzero(states >= ON)
         np.add.at(scores, (scan, self.room[sensor]), self.hold[sensor, states[scan, sensor] - ON])
-        return np.asarray(scores)
+        return np.asarray(EXPONENT * scores)
 
     @cached_property
     def _if_on(self) -> Floats:

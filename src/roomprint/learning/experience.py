@@ -1,15 +1,30 @@
-"""What has been learned from use: a bounded sample of scans, with no device and no time."""
+"""What has been learned from use: a bounded sample of scans, and counts. It holds nobody's route.
+
+Its scans have no device and no time. Their levels are dithered, so that none is a scan that was sent, and their order
+says no more than which emitters came and went.
+"""
 
 import io
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from roomprint.arrays import Floats, Ints
+from roomprint.arrays import Bools, Floats, Ints, factorize, ranks
 from roomprint.core import modelfile
+from roomprint.core.layout import Sensor
+from roomprint.core.readings import STRONGEST, WEAKEST
 from roomprint.core.scans import INFERRED, Readings, Scans
-from roomprint.learning.turnover import Changes
+from roomprint.evidence.sensors import Tally
+from roomprint.learning.turnover import LEAST_MISSED, Changes
+from roomprint.learning.zones import zones
+
+KEPT_A_ROOM, KEPT_A_SQUARE, KEPT_AT_MOST = 300, 60, 50_000
+KEPT_A_SPOT = 60  # scans with the same two strongest emitters
+DITHER = 1.0  # dB, either way
+
+Crossing = tuple[str, str, int]  # two rooms, and how often devices went from one to the other
 
 
 def _no_scans() -> Scans:
@@ -18,23 +33,80 @@ def _no_scans() -> Scans:
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    scans: Scans = field(default_factory=_no_scans)  # with inferred labels, oldest first
+    scans: Scans = field(default_factory=_no_scans)  # with inferred labels
     after: Floats = field(default_factory=lambda: np.zeros(0))  # for each, the time of the taught scan before it
-    sample: Scans = field(default_factory=_no_scans)  # of recent use as it came, which shows how like the survey it is
+    witnessed: Bools = field(default_factory=lambda: np.zeros(0, bool))  # for each, whether a sensor bore it out
     emitters: Changes = field(default_factory=Changes)
     basis: str = ""  # a digest of the taught scans and the layout that the labels agree with
+    moved: tuple[tuple[str, float], ...] = ()  # the moves of emitters that its scans are later than
+    sensors: tuple[Sensor, ...] = ()  # as they hung then
+    tally: Tally = field(default_factory=Tally)  # of their states
+    crossings: tuple[Crossing, ...] = ()
+
+    def only(self, rows: Ints) -> Self:
+        scans = self.scans.take(rows).without_unheard()
+        return replace(self, scans=scans, after=self.after[rows], witnessed=self.witnessed[rows])
+
+    def extended(self, scans: Scans, after: Floats, witnessed: Bools) -> Self:
+        """With these later scans, made anonymous."""
+        random = np.random.default_rng(len(scans))
+        forgotten = dict.fromkeys(("id", "device", "session", "time", "heading", "latitude", "longitude"))
+        scans = replace(scans, ranges=None).with_columns(**forgotten, origin=INFERRED)
+        level = scans.readings.value + random.uniform(-DITHER, DITHER, len(scans.readings.value))
+        level = level.round(1).clip(WEAKEST, STRONGEST).astype(np.float32)
+        scans = replace(scans, readings=scans.readings._replace(value=level))
+        return replace(
+            self,
+            scans=Scans.concat([self.scans, scans]),
+            after=np.append(self.after, after),
+            witnessed=np.append(self.witnessed, witnessed),
+        )
+
+    def thinned(self) -> Self:
+        """The latest scans of each spot in turn, so that a device on a shelf displaces nothing but its own."""
+        if not len(self.scans):
+            return self
+        latest = np.arange(len(self.scans))[::-1]
+        scans = self.scans.take(latest)
+        turn = ranks(spots(scans))
+        order = np.argsort(turn, kind="stable")
+        room_for = np.where(scans.given("room"), KEPT_A_ROOM, KEPT_A_SQUARE)[order]
+        kept = order[(turn[order] < KEPT_A_SPOT) & (ranks(zones(scans)[order]) < room_for)][:KEPT_AT_MOST]
+        return self.only(np.sort(latest[kept]))
+
+    def shuffled(self, start: int = 0, emitters: Collection[str] | None = None) -> Self:
+        """With the scans from row `start` in a random order, except that none passes the first or last hearing of
+        one of these emitters. By default they are all that were heard often.
+        """
+        readings, count = self.scans.readings, len(self.scans)
+        heard, first, times = np.unique(readings.emitter, return_index=True, return_counts=True)
+        last = len(readings.emitter) - 1 - np.unique(readings.emitter[::-1], return_index=True)[1]
+        names = np.array(self.scans.emitters, object)[heard]
+        chosen = times >= LEAST_MISSED if emitters is None else np.isin(names, list(emitters))
+        cuts = np.concatenate((np.arange(start + 1), readings.scan[first[chosen]], readings.scan[last[chosen]] + 1))
+        epoch = np.searchsorted(np.sort(cuts), np.arange(count), "right")
+        return self.only(np.lexsort((np.random.default_rng(count).random(count), epoch)))
 
     def to_bytes(self) -> bytes:
-        stored = StoredExperience(
-            StoredScans.of(self.scans), self.after, StoredScans.of(self.sample), self.emitters, self.basis
-        )
-        modelfile.write(stored, file := io.BytesIO())
+        fields: dict[str, Any] = vars(self) | {"scans": StoredScans.of(self.scans)}
+        modelfile.write(StoredExperience(**fields), file := io.BytesIO())
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         stored = modelfile.read(StoredExperience, io.BytesIO(data), "What was learned from use", lambda _: {})
-        return cls(stored.scans.scans(), stored.after, stored.sample.scans(), stored.emitters, stored.basis)
+        witnessed = np.zeros(len(stored.after), bool) if stored.witnessed is None else stored.witnessed
+        fields: dict[str, Any] = vars(stored) | {"scans": stored.scans.scans(), "witnessed": witnessed}
+        return cls(**fields)
+
+
+def spots(scans: Scans) -> Ints:
+    """Equal for scans of one zone with the same two strongest emitters, as a device that lies still takes them."""
+    if not len(scans):
+        return np.zeros(0, np.int64)
+    start, emitter, rssi = scans.readings
+    loudest = emitter[np.lexsort((-rssi, scans.readings.scan))]
+    return factorize(zones(scans), loudest[start[:-1]], loudest[np.minimum(start[:-1] + 1, start[1:] - 1)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +138,10 @@ class StoredScans:
 class StoredExperience:
     scans: StoredScans
     after: Floats
-    sample: StoredScans
     emitters: Changes
     basis: str
+    witnessed: Bools | None = None
+    moved: tuple[tuple[str, float], ...] = ()
+    sensors: tuple[Sensor, ...] = ()
+    tally: Tally = field(default_factory=Tally)
+    crossings: tuple[Crossing, ...] = ()

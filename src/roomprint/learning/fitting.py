@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from roomprint import formats
@@ -18,6 +19,7 @@ from roomprint.inference.encoding import Encoder
 from roomprint.inference.presets import preset
 from roomprint.learning import senses, use
 from roomprint.learning.experience import Experience
+from roomprint.learning.present import present
 from roomprint.learning.recipe import LayoutSource, Lessons, Recipe, listing
 from roomprint.learning.turnover import Changes
 from roomprint.methods.choice import choose
@@ -30,6 +32,7 @@ from roomprint.validation.splits import Holdout, holdout
 
 log = logging.getLogger(__name__)
 
+SAMPLE = 400  # inferred scans, which show how like the survey its use is
 FOLD_READINGS = 20_000_000  # all folds together train on about this many readings at most, but there is always one
 
 
@@ -44,29 +47,32 @@ def fit(
     replaced: Mapping[str, str] | None = None,
     detections: Any = None,
     inertial: Any = None,
+    moved: Mapping[str, float] | None = None,
     **options: Any,
 ) -> Model:
     """Learn a site from scans, given as anything that `read` takes, from a layout that places emitters, or from both.
 
     Scans without a label are learned from too, as is the `experience` that `absorb` made of earlier ones.
     `calibration` is a walk of devices carried together, and `reference` the device to calibrate the others onto.
-    `replaced` gives the old emitter of each new one that took its place.
+    `replaced` gives the old emitter of each new one that took its place, and `moved` the time, in seconds, at which
+    an emitter was carried to another room.
     `detections` are what the layout's room sensors reported while the scans were taken.
     `inertial` is a table of the phones' own sensors during the survey, or their paces by device and session.
     `method` is a name or a scikit-learn estimator. Further keywords are the method's options.
     """
     method, kind, options = choose(method, options)
     survey = None if survey is None else formats.read(survey)
-    lessons = Lessons.read(survey, layout, replaced or {}, calibration, reference, detections)
-    recipe = Recipe.of(kind, preset(method), lessons.layout, options)
-    if recipe.preset.adapts:
-        experience = use.learn(lessons, experience or Experience(), replaced or {})
-        taught, inferred, changes = use.present(lessons.taught, lessons.layout, experience, replaced or {})
+    lessons = Lessons.read(survey, layout, replaced or {}, calibration, reference, detections, moved)
+    if preset(method).adapts:
+        experience = use.learn(lessons, experience or Experience())
+        taught, inferred, changes = present(lessons, experience)
         _report(len(lessons.use), len(inferred), changes)
         known = _listed(Scans.concat([taught, inferred]), lessons.layout, changes)
-        sample = Encoder(known.emitters, Calibration()).singly(experience.sample) if len(experience.sample) else None
+        some = inferred.take(np.arange(0, len(inferred), 1 + len(inferred) // SAMPLE))
+        sample = Encoder(known.emitters, Calibration()).singly(some) if len(some) else None
     else:
-        known, sample = _taught_only(lessons, method), None
+        known, sample, experience = _taught_only(lessons, method), None, Experience()
+    recipe = Recipe.of(kind, preset(method), lessons, options, experience)
 
     taught = known.take(known.origin == TAUGHT)
     split = holdout(taught)

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from roomprint.arrays import factorize, first_rows
+from roomprint.core.detections import Detections
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
 from roomprint.core.scans import LABELS, Scans
@@ -38,6 +39,7 @@ class Knowledge:
     survey: Scans
     layout: Layout
     replaced: dict[str, str]
+    moved: dict[str, float]
     progress: Progress
     experience: Experience | None
 
@@ -49,7 +51,8 @@ class Knowledge:
             # People draw doors before they learn the rooms behind them.
             rooms = {*survey.room[survey.readings.heard > 0], *(outline.room for outline in layout.outlines)}
             layout = replace(layout, doors=tuple(door for door in layout.doors if rooms.issuperset(door)))
-        return cls(method, survey, layout, replaced, Experiences(site).progress(), _experience(site))
+        moved = {id: note.moved for id, note in Emitters(site).all().items() if note.moved}
+        return cls(method, survey, layout, replaced, moved, Experiences(site).progress(), _experience(site))
 
     @property
     def adapts(self) -> bool:
@@ -60,11 +63,18 @@ class Knowledge:
         if not (len(self.survey) or self.adapts):
             return None
         return fit(
-            self.survey, method=self.method, layout=self.layout, experience=self.experience, replaced=self.replaced
+            self.survey,
+            method=self.method,
+            layout=self.layout,
+            experience=self.experience,
+            replaced=self.replaced,
+            moved=self.moved,
         )
 
-    def after(self, use: Scans, through: float) -> Self:
-        experience = absorb(self.survey, use, self.layout, self.experience, self.replaced)
+    def after(self, use: Scans, detections: Detections, through: float) -> Self:
+        placed = np.isin(detections.sensor, [sensor.id for sensor in self.layout.sensors])
+        detections = Detections.of(detections.time[placed], detections.sensor[placed], detections.on[placed])
+        experience = absorb(self.survey, use, self.layout, self.experience, self.replaced, detections, self.moved)
         return replace(self, experience=experience, progress=replace(self.progress, through=through))
 
     def keep(self, site: Site, version: int, rooms: Sequence[str]) -> bool:

@@ -40,7 +40,7 @@ FEW_EMITTERS = 16  # so that all are in reach, even of a room with no known way 
 def modelled_scans(layout: Layout, known: Scans) -> Scans:
     """`known` are labelled scans, perhaps none, that list the layout's emitters among their own."""
     number = {identity(name): e for e, name in enumerate(known.emitters)}
-    placed = np.array([number.get(identity(emitter.id), -1) for emitter in layout.emitters])
+    placed = np.array([number.get(identity(emitter.id), -1) for emitter in layout.emitters], int)
     sources = emitter_spots(layout)
     spots = reachable(layout, sources, known)
     sources, placed = sources.take(np.flatnonzero(placed >= 0)), placed[placed >= 0]

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple, Self
@@ -16,18 +17,22 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Emitter, Layout
 from roomprint.core.names import identity, warn_of_twins
 from roomprint.core.scans import INFERRED, Scans
-from roomprint.evidence.sensors import RoomSensors, Tally
+from roomprint.evidence.sensors import RoomSensors, Tally, states_at
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.locator import Locator
 from roomprint.inference.presets import Preset
 from roomprint.inference.ranging import with_stand_ins
+from roomprint.learning.experience import Crossing, Experience
+from roomprint.learning.moving import since_moved
 from roomprint.learning.propagation import modelled_scans
 from roomprint.methods import Method
 from roomprint.tracking import motion
+from roomprint.tracking.motion import Doors
 
 log = logging.getLogger(__name__)
 
 MODELLED_ROOM_THRESHOLD = 0.18
+DOOR_CROSSINGS, DOOR_SHARE = 2, 0.1  # that show a door in use: in all, and of those of one of its rooms
 
 LayoutSource = Layout | str | os.PathLike[str] | None
 
@@ -40,6 +45,8 @@ class Lessons(NamedTuple):
     layout: Layout
     calibration: Calibration
     detections: Detections
+    replaced: Mapping[str, str]
+    moved: Mapping[str, float]
 
     @classmethod
     def read(
@@ -50,19 +57,29 @@ class Lessons(NamedTuple):
         walk: Any = None,
         reference: str | None = None,
         detections: Any = None,
+        moved: Mapping[str, float] | None = None,
     ) -> Self:
         plan = layout if isinstance(layout, Layout) else Layout() if layout is None else formats.read_layout(layout)
         scans, plan = in_metres(Scans.from_dicts([]) if survey is None else formats.read(survey), plan)
         scans = plan.label(scans)
         scans = with_stand_ins(scans, scans.labelled)
         _check_survey(scans, plan)
+        scans = since_moved(scans, moved or {}, plan)
         heard = scans.readings.heard > 0
         taught, use = scans.take(heard & scans.labelled), scans.take(heard & ~scans.labelled)
         _check_doors(plan, taught, "The layout" if isinstance(layout, Layout) else str(layout))
         lines = Calibration.fit(taught, None if walk is None else formats.read(walk), reference)
         detected = Detections.of() if detections is None else formats.read_detections(detections)
         _check_sensors(plan, detected)
-        return cls(lines.apply(taught), lines.apply(use), succeeded(plan, replaced), lines, detected)
+        return cls(
+            lines.apply(taught), lines.apply(use), succeeded(plan, replaced), lines, detected, replaced, moved or {}
+        )
+
+    @property
+    def named_rooms(self) -> set[str]:
+        """The rooms that the layout alone makes."""
+        doors = (room for door in self.layout.doors for room in door if self.layout.emitters)
+        return _furnished(self.layout).union(doors)
 
 
 @dataclass(frozen=True)
@@ -71,19 +88,29 @@ class Recipe:
     preset: Preset
     layout: Layout
     options: dict[str, Any]
+    models: bool  # whether the layout adds scans of its own
+    doors: Doors
+    tally: Tally  # of the room sensors in use
+    detections: Detections
 
     @classmethod
-    def of(cls, kind: type[Method], preset: Preset, layout: Layout, options: dict[str, Any]) -> Self:
+    def of(
+        cls, kind: type[Method], preset: Preset, lessons: Lessons, options: dict[str, Any], experience: Experience
+    ) -> Self:
+        layout = lessons.layout
+        untaught = {sensor.room for sensor in layout.sensors}.difference(lessons.taught.room)
+        models = preset.adapts and bool(layout.emitters or untaught)
         if preset.adapts and layout.emitters:
             # A modelled place is never as like its scans as a surveyed one, least of all if it has only a room.
             threshold = preset.known_threshold if layout.has_metres else MODELLED_ROOM_THRESHOLD
             preset = preset._replace(known_threshold=threshold, threshold_bounds=(threshold, threshold))
-        return cls(kind, preset, layout, options)
+        doors = [*layout.doors, *_doors_in_use(experience.crossings, {*lessons.taught.room, *lessons.named_rooms})]
+        return cls(kind, preset, layout, options, models, doors, experience.tally, lessons.detections)
 
     def complete(self, known: Scans) -> Scans:
         """The scans that the method learns from: the distinct ones that heard something, and those modelled."""
         known = known.take(known.readings.heard > 0).distinct()
-        if not (self.preset.adapts and self.layout.emitters):
+        if not self.models:
             return known
         # An inferred position would only repeat the model's own error, where an inferred room adds the room's extent.
         return Scans.concat(
@@ -93,11 +120,33 @@ class Recipe:
     def build(self, known: Scans) -> Locator:
         scans = self.complete(known)
         method = self.kind.fit(scans, **self.options)
-        moves = (motion.equal_doors if self.preset.equal_doors else motion.learn)(
-            scans, method.places, self.layout.doors
+        learn = motion.equal_doors if self.preset.equal_doors else motion.learn
+        moves = learn(scans, method.places, self.doors)
+        return Locator(method, moves, self.preset.known_threshold, sensors=self._sensors(known, method.places.rooms))
+
+    def _sensors(self, known: Scans, rooms: tuple[str, ...]) -> RoomSensors | None:
+        ids, taught = (
+            [sensor.id for sensor in self.layout.sensors],
+            known.take(known.given("time") & known.given("room")),
         )
-        sensors = RoomSensors.of(self.layout.sensors, method.places.rooms, Tally())
-        return Locator(method, moves, self.preset.known_threshold, sensors=sensors)
+        if not ids:
+            return None
+        tally = Tally.of(ids, states_at(ids, self.detections, taught.time), taught.room)
+        return RoomSensors.of(self.layout.sensors, rooms, self.tally + tally)
+
+
+def _furnished(layout: Layout) -> set[str]:
+    """The rooms that have an outline, an emitter or a sensor."""
+    return {entry.room for entries in (layout.outlines, layout.emitters, layout.sensors) for entry in entries} - {""}
+
+
+def _doors_in_use(crossings: Sequence[Crossing], rooms: set[str]) -> Doors:
+    """Tracks jump now and then, so a rare crossing is no door."""
+    total = Counter[str]()
+    for first, second, count in crossings:
+        total.update({first: count, second: count})
+    often = ((a, b) for a, b, count in crossings if count >= max(DOOR_CROSSINGS, DOOR_SHARE * min(total[a], total[b])))
+    return [door for door in often if rooms.issuperset(door)]
 
 
 def succeeded(layout: Layout, replaced: Mapping[str, str]) -> Layout:
@@ -156,7 +205,7 @@ def _check_sensors(layout: Layout, detections: Detections) -> None:
 
 def _check_doors(layout: Layout, survey: Scans, source: str) -> None:
     """Where emitters are placed, a door may also lead to a room that nothing else names."""
-    rooms = {*survey.room, *(o.room for o in layout.outlines), *(e.room for e in layout.emitters)} - {""}
+    rooms = _furnished(layout).union(survey.room) - {""}
     spelt_otherwise = set(map(identity, rooms))
     for number, door in enumerate(layout.doors, 1):
         for room in set(door) - rooms:

@@ -7,6 +7,7 @@ from roomprint.core.errors import RoomprintError
 from roomprint.model import Model
 from roomprint.store import Site, Unavailable
 from roomprint.store.knowledge.experience import Experiences
+from roomprint.store.tracks.detections import DetectionLog
 
 
 def stored_model(site: Site) -> Model | None:
@@ -56,7 +57,7 @@ def learn_from_use(site: Site, now: float | None = None) -> Model | None:
     known = Knowledge.of(site, status.settings.method)
     if not (known.adapts and len(use := Experiences(site).batch(known.progress.through, now))):
         return None
-    known = known.after(use, now)
+    known = known.after(use, DetectionLog(site).between(float(use.time.min()), now), now)
     if (model := known.model()) is None or not known.keep(site, status.version, model.rooms):
         return None
     site.set_model(status.basis, model.id, model.to_bytes())

@@ -60,6 +60,7 @@ def reachable(layout: Layout, emitters: Spots, taught: Scans) -> Spots:
             outlined = rows[rows < len(corners.x)]
             parts.append(_grid(layout, marks.take(rows[len(outlined) :]), marks.take(outlined)))
     named = {*emitters.room, *corners.room, *taught.room, *(room for door in layout.doors for room in door)}
+    named |= {sensor.room for sensor in layout.sensors}
     missed = named.difference([""], *(part.room for part in parts))
     return Spots.concat([*parts, Spots.of([(room, None, None, 0, "") for room in sorted(missed)])])
 

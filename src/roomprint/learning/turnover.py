@@ -158,9 +158,10 @@ class Turnover:
 
     def _pair(self, told: list[tuple[int, int]], bold: bool) -> list[tuple[int, int, float]]:
         """Each dead emitter's living successor, if it has one, and the dB between them."""
-        born, dead, (first, last) = np.flatnonzero(self._born), np.flatnonzero(self._dead), self.lifetimes
+        born, dead, first = np.flatnonzero(self._born), np.flatnonzero(self._dead), self.lifetimes.first
         correlation, offset = self._compare(born, dead)
-        correlation[first[born][:, None] < last[dead]] = -2
+        together = self._heard_together(np.append(born, dead))
+        correlation[together[: len(born), len(born) :] | (first[born][:, None] <= first[dead])] = -2
         for new, old in told:
             correlation[np.searchsorted(born, new), np.searchsorted(dead, old)] = 2
         heirs, forebears = dict[int, tuple[int, float]](), defaultdict[int, list[int]](list)
@@ -169,7 +170,7 @@ class Turnover:
         ):
             new, old = int(born[i]), int(dead[j])
             alike = correlation[i, j] >= ALIKE or (len(heirs) == len(dead) - 1 and not forebears[new])
-            in_turn = all(first[old] > last[other] or last[old] < first[other] for other in forebears[new])
+            in_turn = not together[len(born) + j, len(born) + np.searchsorted(dead, forebears[new])].any()
             if alike and in_turn and old not in heirs:
                 heirs[old] = new, float(offset[i, j])
                 forebears[new].append(old)
@@ -183,6 +184,13 @@ class Turnover:
         # A line that does not reach back to the first scans would leave those without the emitter.
         whole = {new for new, old, _ in pairs if not self._born[old] or (new, old) in told}
         return [pair for pair in pairs if pair[0] in whole and self._new[pair[0]]]
+
+    def _heard_together(self, emitters: Ints) -> Bools:
+        """Which of these any one scan heard both of, so that neither can have replaced the other."""
+        start, emitter, _ = self._scans.readings
+        heard = csr_array((np.ones(len(emitter), bool), emitter, start), (len(self._scans), len(self._born)))
+        some = heard[:, emitters]
+        return np.asarray((some.T @ some).toarray())
 
     def _compare(self, new: Ints, dead: Ints) -> tuple[Floats, Floats]:
         """New x dead: the correlation of their maps over the zones that saw both, and the mean dB between them."""

@@ -66,9 +66,9 @@ def follow(
     size = len(steps.time)
     fresh, seconds, fit = np.empty(size, bool), np.empty(size), np.empty(size)
     _sift(states, start, steps.time, steps.signature, steps.silent, scores.fit, fresh, seconds, fit)
-    mobility = stillness.mobility(states, start, steps.readings, steps.time, fresh, seconds)
-    mobility = np.minimum(mobility / motion.walking, 1.0)
-    pace = _pace(motion, smoothing, fresh, seconds, mobility)
+    moved = stillness.mobility(states, start, steps.readings, steps.time, fresh, seconds)
+    mobility = np.minimum(moved / motion.walking, 1.0)
+    pace = _pace(motion, smoothing, fresh, seconds, moved, mobility)
     filtered = hmm.forward(places, motion, states, start, pace, scores)
     answered = answers(places, states, start, fresh, mobility, scores, filtered)
     odds = nowhere.log_odds(states, start, pace, scores.nowhere) if len(scores.nowhere) else scores.nowhere
@@ -76,12 +76,12 @@ def follow(
     return Followed(steps.time, pace, filtered, fit, answered, scores.nowhere, odds)
 
 
-def _pace(motion: Motion, smoothing: Smoothing, fresh: Bools, seconds: Floats, mobility: Floats) -> Pace:
-    """A scan is worth less the sooner it follows the last, and the longer the device has lain still."""
+def _pace(motion: Motion, smoothing: Smoothing, fresh: Bools, seconds: Floats, moved: Floats, mobility: Floats) -> Pace:
+    """A scan is worth less the sooner it follows the last in one spot, and the longer the device has lain still."""
     if not motion.rooms.timed:
         ones = np.ones(len(fresh))
         return Pace(fresh, seconds, ones, smoothing.exponent * ones)
-    independence = np.tanh(np.maximum(seconds, 0.1) / (2 * motion.repeating))
+    independence = np.maximum(np.tanh(seconds / (2 * motion.repeating)), moved)
     return Pace(fresh, seconds, HASTE * mobility, smoothing.exponent * independence * mobility**WORTH)
 
 

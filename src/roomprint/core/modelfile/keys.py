@@ -64,7 +64,8 @@ KEYS = {
     "Kjsd": "places signal compass index k width weights",
     "Kjbd": "places signal compass index k width weights",
     **dict.fromkeys(("Scikit", "Forest", "FiveNearest"), "places recipe unheard emitters readings target classes"),
-    "StoredExperience": "scans after sample emitters basis",
+    "StoredExperience": "scans after emitters basis witnessed moved sensors tally crossings",
+    "Tally": "sensors rooms counts",
     "StoredScans": "emitters kinds readings room building x y floor weight",
     "Changes": "new dead travelling replaced",
 }

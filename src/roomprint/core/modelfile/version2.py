@@ -6,8 +6,8 @@ Header = dict[str, Any]
 
 
 def upgraded(model: Header) -> Header:
-    if "locator" not in model:
-        return model
+    if "locator" not in model:  # an experience, whose last scans were kept in order
+        return {key: value for key, value in model.items() if key != "sample"}
     locator = dict(model["locator"])
     locator["motion"] = {key: locator["motion"][key] for key in ("rooms", "area", "slack", "speed")}
     for mode in ("live", "replay"):
