@@ -13,7 +13,7 @@ from roomprint.store.engine import schema
 NATIVE = {
     "scan": "post_from_source submit_detections submit_readings submit_scans get_identity",
     "learn": "start_learning resume_learning list_edits stop_learning refit_model correct_room "
-    "undo_correction dismiss_finding recall_finding",
+    "undo_correction dismiss_finding recall_finding add_walk get_coverage",
     "read": "list_events stream_events list_zones list_limits get_report download_report "
     "download_geojson download_imdf "
     "get_presence stream_presence list_receivers list_alerts list_sensors "
@@ -24,7 +24,7 @@ NATIVE = {
     "get_audit upload_geojson enrol_list list_irks "
     "list_twins merge_twins forget_receiver "
     "recent_scans erase_device enrol_devices list_nearby rename_room forget_room list_sessions "
-    "review_session relabel_session delete_session restore_session download_survey export_site import_site "
+    "get_walk review_session relabel_session delete_session restore_session download_survey export_site import_site "
     "change_settings put_layout put_picture delete_picture list_keys add_key revoke_key "
     "make_edit undo_edit list_removals list_refusals change_emitters forget_experience",
     "owner": "get_broker set_broker forget_broker add_site remove_site sign_out sign_in invite_owner",

@@ -44,7 +44,9 @@ fixes = st.builds(
     latitude=st.none() | st.floats(-90, 90),
     longitude=st.none() | st.floats(-180, 180),
 ).map(rounded)
-contents = st.builds(Contents, readings, st.frozensets(st.text(), max_size=2), st.none() | fixes, st.integers(0, 2**53))
+ranges = st.none() | st.dictionaries(st.text(), st.integers(-9999, 99_999).map(lambda mm: mm / 1000), min_size=1)
+offline = st.frozensets(st.text(), max_size=2)
+contents = st.builds(Contents, readings, offline, st.none() | fixes, st.integers(0, 2**53), ranges)
 
 
 @given(st.lists(contents, max_size=3))

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from pydantic_core import to_json
 
 from roomprint.core.readings import KINDS, ByKind
-from roomprint.core.scans import LABELS, UNMISTAKABLE, Scans
+from roomprint.core.scans import LABELS, UNMISTAKABLE, Ranges, Scans
 
 SESSION_GAP = 600.0
+RANGE_DECIMALS = 3  # a range is kept to the millimetre
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Record:
     session: str | None = None  # the sender's name for a stay or a walk
     offline: frozenset[str] = frozenset()  # receivers whose silence is no evidence
     only_enrolled: bool = False  # drop it unless the device is enrolled
+    ranges: dict[str, float] | None = None  # metres to each anchor
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.ranges or any(self.readings.values()))
 
     @property
     def scan(self) -> dict[str, float]:
@@ -61,11 +68,15 @@ class Record:
 
     def content(self) -> int:
         """Equal for a cached scan and its repeats, and for scans that are equal by chance."""
-        return _hash(sorted(self.scan.items()))
+        return _hash(self._measured())
 
     def digest(self) -> int:
         """Equal for a request and its retries."""
-        return _hash([self.time, sorted(self.scan.items()), self.label or None])
+        return _hash([self.time, self._measured(), self.label or None])
+
+    def _measured(self) -> list[Any]:
+        levels = sorted(self.scan.items())
+        return [levels, sorted(self.ranges.items())] if self.ranges else levels
 
 
 def flatten(readings: ByKind) -> dict[str, float]:
@@ -81,8 +92,27 @@ def unmistakable(readings: ByKind) -> bool:
 
 
 def to_scans(readings: Sequence[ByKind], **columns: Any) -> Scans:
+    """Of the columns, `ranges` has the metres to each anchor, or None, for each scan."""
+    ranges = _range_table(columns.pop("ranges", ()))
     kinds = {emitter: kind for scan in readings for kind, heard in scan.items() for emitter in heard}
-    return Scans.from_dicts([flatten(scan) for scan in readings], kinds, **columns)
+    return Scans.from_dicts([flatten(scan) for scan in readings], kinds, ranges=ranges, **columns)
+
+
+def _range_table(ranges: Sequence[dict[str, float] | None]) -> Ranges | None:
+    rows = [(scan, anchor, metres) for scan, own in enumerate(ranges) if own for anchor, metres in own.items()]
+    if not rows:
+        return None
+    scan, anchors, metres = zip(*rows, strict=True)
+    return Ranges.of(len(ranges), np.array(scan), np.arange(len(rows)), metres, anchors)
+
+
+def _ranges_of(table: Ranges | None, row: int) -> dict[str, float] | None:
+    if table is None:
+        return None
+    start, anchor, metres = table.readings
+    own = slice(start[row], start[row + 1])
+    anchors = [table.emitters[number] for number in anchor[own].tolist()]
+    return dict(zip(anchors, metres[own].astype(float).round(RANGE_DECIMALS).tolist(), strict=True)) or None
 
 
 def to_records(scans: Scans) -> Iterator[Record]:
@@ -96,7 +126,8 @@ def to_records(scans: Scans) -> Iterator[Record]:
             for column in (scans.time, scans.x, scans.y, scans.floor, scans.heading)
         )
         label = Label(scans.room[row] or None, x, y, None if floor is None else int(floor), scans.building[row] or None)
-        yield Record(scans.device[row], time, readings, label, heading, scans.session[row] or None)
+        session, ranges = scans.session[row] or None, _ranges_of(scans.ranges, row)
+        yield Record(scans.device[row], time, readings, label, heading, session, ranges=ranges)
 
 
 def _hash(value: Any) -> int:

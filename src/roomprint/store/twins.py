@@ -17,7 +17,8 @@ from roomprint.store.tracks.devices import AWAY, Device, Devices, Whereabouts
 
 Kind = Literal["room", "device"]
 
-_OF_ITS_SCANS = ("clock", "fix", "learning", "model", "sessions", "track")  # which one twin cannot lend the other
+# What one twin cannot lend the other.
+_OF_ITS_SCANS = ("clock", "fix", "learning", "model", "sessions", "track", "pedometer", "paces")
 
 
 @dataclass(frozen=True)

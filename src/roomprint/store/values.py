@@ -19,6 +19,8 @@ Degrees = Annotated[float, Field(ge=-720, le=720)]
 Floor = Annotated[int, Field(ge=-1000, le=1000)]
 Kind = Literal["wifi", "bluetooth"]
 Levels = Annotated[dict[Name, float], Field(max_length=MAX_READINGS, description="dBm by emitter")]
+Range = Annotated[float, Field(ge=-100, le=1000)]  # an uncalibrated anchor may give less than 0
+Ranges = Annotated[dict[Name, Range], Field(max_length=MAX_READINGS, description="Metres by anchor")]
 
 
 def _without_status(stored: Any) -> Any:

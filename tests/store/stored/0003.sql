@@ -46,12 +46,14 @@ CREATE TABLE devices (
 	name TEXT NOT NULL,
 	state TEXT NOT NULL,
 	track BLOB,
+	pedometer BLOB,
+	paces BLOB,
 	CONSTRAINT uq_devices_site_name UNIQUE (site, name),
 	CONSTRAINT fk_devices_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "devices" VALUES(1,1,'laptop','{"name":"laptop","title":null,"group":null,"enrolled":false,"tag":null,"person":null,"thing":false,"motion":null,"status":"unlearned","fix":null,"time":1700000020.0,"seen":1700000020.0,"by_receivers":false,"clock":{"behind":0.0},"heard":2,"digest":-7956663927471678160,"since":1700000000.0,"first_seen":1700000020.0,"scans":5,"gaps":[1.0,9.0,1.0,9.0],"away_at":1700000140.0,"visits":[],"learning":null,"sessions":[{"id":1,"name":"(''Küche'', 0, ''A'')","time":1700000001.0,"content":3117186211136178463},{"id":2,"name":"(''007'', None, None)","time":1700000011.0,"content":6494111651511025261},{"id":3,"name":"(''mistake'', None, None)","time":1700000020.0,"content":-7440025027310667282}],"model":null}',NULL);
-INSERT INTO "devices" VALUES(2,1,'phone','{"name":"phone","title":null,"group":null,"enrolled":false,"tag":null,"person":"owner","thing":false,"motion":null,"status":"located","fix":{"known":true,"room":"2","probability":0.978168027646274,"x":3.0,"y":1.0,"floor":0,"building":"A","radius":3.0,"rooms":[["2",0.978168027646274],["1",0.02183197235372603]],"latitude":null,"longitude":null},"time":1700000050.0,"seen":1700000050.0,"by_receivers":false,"clock":{"behind":0.0},"heard":2,"digest":2363522172307624564,"since":1700000050.0,"first_seen":1700000050.0,"scans":1,"gaps":[],"away_at":1700000170.0,"visits":[],"learning":null,"sessions":[],"model":"4d84ca9b979bd61aa33edb39"}',X'0000804CFC54D9410000804CFC54D9410000804CFC54D9418455186FADBB21C000000060CED3EF3F0000804CFC54D94100000000000000000000000000000840000000000000F03F00000000000000000000000000000000000000000000F03F0000000000000000000000000000E03FDAD3A6EE7ACE123DE8F360C2FC1451BF09AB30DE5A771BC00000000001000000');
-INSERT INTO "devices" VALUES(3,1,'tag','{"name":"tag","title":"Keys","group":"1","enrolled":true,"tag":null,"person":null,"thing":false,"motion":null,"status":"waiting","fix":null,"time":null,"seen":null,"by_receivers":false,"clock":{"behind":0.0},"heard":0,"digest":0,"since":null,"first_seen":null,"scans":0,"gaps":[],"away_at":null,"visits":[],"learning":{"label":{"room":"1","x":null,"y":null,"floor":null,"building":null},"target":20,"started":1700000060.0,"until":1700000960.0,"count":0,"state":"running","session":null,"earliest":0.0,"pauses":false,"heard":null,"advanced":null},"sessions":[],"model":null}',NULL);
+INSERT INTO "devices" VALUES(1,1,'laptop','{"name":"laptop","title":null,"group":null,"enrolled":false,"tag":null,"person":null,"thing":false,"motion":null,"status":"unlearned","fix":null,"time":1700000020.0,"seen":1700000020.0,"by_receivers":false,"clock":{"behind":0.0},"heard":2,"digest":-7956663927471678160,"since":1700000000.0,"first_seen":1700000020.0,"scans":5,"gaps":[1.0,9.0,1.0,9.0],"away_at":1700000140.0,"visits":[],"learning":null,"sessions":[{"id":1,"name":"(''Küche'', 0, ''A'')","time":1700000001.0,"content":3117186211136178463},{"id":2,"name":"(''007'', None, None)","time":1700000011.0,"content":6494111651511025261},{"id":3,"name":"(''mistake'', None, None)","time":1700000020.0,"content":-7440025027310667282}],"model":null}',NULL,NULL,NULL);
+INSERT INTO "devices" VALUES(2,1,'phone','{"name":"phone","title":null,"group":null,"enrolled":false,"tag":null,"person":"owner","thing":false,"motion":null,"status":"located","fix":{"known":true,"room":"2","probability":0.978168027646274,"x":3.0,"y":1.0,"floor":0,"building":"A","radius":3.0,"rooms":[["2",0.978168027646274],["1",0.02183197235372603]],"latitude":null,"longitude":null},"time":1700000050.0,"seen":1700000050.0,"by_receivers":false,"clock":{"behind":0.0},"heard":2,"digest":2363522172307624564,"since":1700000050.0,"first_seen":1700000050.0,"scans":1,"gaps":[],"away_at":1700000170.0,"visits":[],"learning":null,"sessions":[],"model":"4d84ca9b979bd61aa33edb39"}',X'0000804CFC54D9410000804CFC54D9410000804CFC54D9418455186FADBB21C000000060CED3EF3F0000804CFC54D94100000000000000000000000000000840000000000000F03F00000000000000000000000000000000000000000000F03F0000000000000000000000000000E03FDAD3A6EE7ACE123DE8F360C2FC1451BF09AB30DE5A771BC00000000001000000',NULL,NULL);
+INSERT INTO "devices" VALUES(3,1,'tag','{"name":"tag","title":"Keys","group":"1","enrolled":true,"tag":null,"person":null,"thing":false,"motion":null,"status":"waiting","fix":null,"time":null,"seen":null,"by_receivers":false,"clock":{"behind":0.0},"heard":0,"digest":0,"since":null,"first_seen":null,"scans":0,"gaps":[],"away_at":null,"visits":[],"learning":{"label":{"room":"1","x":null,"y":null,"floor":null,"building":null},"target":20,"started":1700000060.0,"until":1700000960.0,"count":0,"state":"running","session":null,"earliest":0.0,"pauses":false,"heard":null,"advanced":null},"sessions":[],"model":null}',NULL,NULL,NULL);
 CREATE TABLE edits (
 	site INTEGER NOT NULL,
 	version BIGINT NOT NULL,
@@ -172,6 +174,14 @@ CREATE TABLE models (
 	CONSTRAINT fk_models_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
 INSERT INTO "models" VALUES(1,'4d84ca9b979bd61aa33edb39',1700000100.0,X'756E7265616461626C65',0,'{"007":1,"Küche":2,"mistake":3,"Kitchen":2}');
+CREATE TABLE paces (
+	id INTEGER NOT NULL,
+	device INTEGER NOT NULL,
+	time DOUBLE NOT NULL,
+	packed BLOB NOT NULL,
+	CONSTRAINT pk_paces PRIMARY KEY (id),
+	CONSTRAINT fk_paces_device FOREIGN KEY(device) REFERENCES devices (id) ON DELETE CASCADE
+);
 CREATE TABLE plans (
 	site INTEGER NOT NULL,
 	name TEXT NOT NULL,
@@ -233,7 +243,7 @@ CREATE TABLE sites (
 	failure TEXT, trail TEXT DEFAULT '{}' NOT NULL, edited BIGINT DEFAULT '0' NOT NULL, naming TEXT DEFAULT '' NOT NULL, moved BIGINT DEFAULT '0' NOT NULL,
 	CONSTRAINT uq_sites_name UNIQUE (name)
 );
-INSERT INTO "sites" VALUES(1,'home','{"title":"Our home","method":"auto","scan_days":7.0,"history_days":90,"away_seconds":120.0,"window_seconds":5.0,"minimum_receivers":1,"mqtt":true,"discovery":true,"learn_from_use":true}','{"doors":[["2","1"]],"outlines":[{"room":"2","points":[[0.0,0.0],[4.0,0.0],[4.0,3.0]],"floor":0,"building":"","holes":[]}],"plans":[{"image":"plan","metres_per_pixel":0.5,"floor":0,"building":"","x":0.0,"y":0.0}],"emitters":[],"floors":[]}',8,3,1700000200.0,5,NULL,'{"steps":[],"forgotten":{"3":5}}',2,'9ae90ff812d36239',0);
+INSERT INTO "sites" VALUES(1,'home','{"title":"Our home","method":"auto","scan_days":7.0,"history_days":90,"away_seconds":120.0,"window_seconds":5.0,"minimum_receivers":1,"mqtt":true,"discovery":true,"learn_from_use":true}','{"doors":[["2","1"]],"outlines":[{"room":"2","points":[[0.0,0.0],[4.0,0.0],[4.0,3.0]],"floor":0,"building":"","holes":[]}],"plans":[{"image":"plan","metres_per_pixel":0.5,"floor":0,"building":"","x":0.0,"y":0.0}],"emitters":[],"floors":[]}',8,3,1700000200.0,5,NULL,'{"steps":[],"forgotten":{"3":5}}',2,'a93819d197e79be9',0);
 CREATE TABLE states (
 	site INTEGER NOT NULL,
 	name TEXT NOT NULL,
@@ -255,15 +265,28 @@ CREATE TABLE survey (
 	y DOUBLE,
 	floor INTEGER,
 	building TEXT,
-	readings JSON NOT NULL, room INTEGER, offline JSON,
+	readings JSON NOT NULL, room INTEGER, offline JSON, ranges JSON,
 	CONSTRAINT fk_survey_session FOREIGN KEY(session) REFERENCES sessions (id) ON DELETE CASCADE,
 	CONSTRAINT fk_survey_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE
 );
-INSERT INTO "survey" VALUES(1,1,1,'laptop',5644350609345034071,6025191445184995201,1700000000.0,90.0,NULL,3.0,1.0,0,'A','{"wifi":{"aa:bb:cc:00:00:01":-40.0,"aa:bb:cc:00:00:02":-80.0}}',2,NULL);
-INSERT INTO "survey" VALUES(2,1,1,'laptop',3117186211136178463,-4236163574934350722,1700000001.0,90.0,NULL,3.0,1.0,0,'A','{"wifi":{"aa:bb:cc:00:00:01":-41.0,"aa:bb:cc:00:00:02":-80.0}}',2,NULL);
-INSERT INTO "survey" VALUES(3,1,2,'laptop',-751422752412577496,-7045094152968742930,1700000010.0,NULL,NULL,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-50.5}}',1,NULL);
-INSERT INTO "survey" VALUES(4,1,2,'laptop',6494111651511025261,-3248347152602634717,1700000011.0,NULL,NULL,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-51.5}}',1,NULL);
-INSERT INTO "survey" VALUES(5,1,3,'laptop',-7440025027310667282,-7956663927471678160,1700000020.0,NULL,1700000100.0,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-45.0,"aa:bb:cc:00:00:02":-80.0}}',3,NULL);
+INSERT INTO "survey" VALUES(1,1,1,'laptop',5644350609345034071,6025191445184995201,1700000000.0,90.0,NULL,3.0,1.0,0,'A','{"wifi":{"aa:bb:cc:00:00:01":-40.0,"aa:bb:cc:00:00:02":-80.0}}',2,NULL,NULL);
+INSERT INTO "survey" VALUES(2,1,1,'laptop',3117186211136178463,-4236163574934350722,1700000001.0,90.0,NULL,3.0,1.0,0,'A','{"wifi":{"aa:bb:cc:00:00:01":-41.0,"aa:bb:cc:00:00:02":-80.0}}',2,NULL,NULL);
+INSERT INTO "survey" VALUES(3,1,2,'laptop',-751422752412577496,-7045094152968742930,1700000010.0,NULL,NULL,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-50.5}}',1,NULL,NULL);
+INSERT INTO "survey" VALUES(4,1,2,'laptop',6494111651511025261,-3248347152602634717,1700000011.0,NULL,NULL,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-80.0},"bluetooth":{"beacon":-51.5}}',1,NULL,NULL);
+INSERT INTO "survey" VALUES(5,1,3,'laptop',-7440025027310667282,-7956663927471678160,1700000020.0,NULL,1700000100.0,NULL,NULL,NULL,NULL,'{"wifi":{"aa:bb:cc:00:00:01":-45.0,"aa:bb:cc:00:00:02":-80.0}}',3,NULL,NULL);
+CREATE TABLE taps (
+	id INTEGER NOT NULL,
+	site INTEGER NOT NULL,
+	session INTEGER NOT NULL,
+	time DOUBLE NOT NULL,
+	x DOUBLE NOT NULL,
+	y DOUBLE NOT NULL,
+	floor INTEGER,
+	building TEXT,
+	CONSTRAINT pk_taps PRIMARY KEY (id),
+	CONSTRAINT fk_taps_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE,
+	CONSTRAINT fk_taps_session FOREIGN KEY(session) REFERENCES sessions (id) ON DELETE CASCADE
+);
 CREATE TABLE vocabularies (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
 	device INTEGER NOT NULL,
@@ -273,6 +296,14 @@ CREATE TABLE vocabularies (
 );
 INSERT INTO "vocabularies" VALUES(1,1,1700086420.0,'[[["wifi","aa:bb:cc:00:00:01"],["wifi","aa:bb:cc:00:00:02"],["bluetooth","beacon"]],[[]]]');
 INSERT INTO "vocabularies" VALUES(2,2,1700086450.0,'[[["wifi","aa:bb:cc:00:00:01"],["wifi","aa:bb:cc:00:00:02"]],[[]]]');
+CREATE TABLE walks (
+	site INTEGER NOT NULL,
+	session INTEGER NOT NULL,
+	paces BLOB NOT NULL,
+	CONSTRAINT pk_walks PRIMARY KEY (session),
+	CONSTRAINT fk_walks_site FOREIGN KEY(site) REFERENCES sites (id) ON DELETE CASCADE,
+	CONSTRAINT fk_walks_session FOREIGN KEY(session) REFERENCES sessions (id) ON DELETE CASCADE
+);
 CREATE TABLE webhooks (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
 	site INTEGER NOT NULL,
@@ -307,6 +338,8 @@ CREATE INDEX ix_scans_device_time ON scans (device, time);
 CREATE INDEX ix_changes_device_time_id_room ON changes (device, time, id, room);
 CREATE INDEX ix_gaps_device_start ON gaps (device, start);
 CREATE INDEX ix_events_device_time ON events (device, time);
+CREATE INDEX ix_paces_device_time ON paces (device, time);
+CREATE INDEX ix_taps_session ON taps (session);
 CREATE INDEX ix_survey_site_room_deleted ON survey (site, room, deleted);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('sites',1);

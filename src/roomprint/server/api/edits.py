@@ -11,6 +11,7 @@ from roomprint.server.http.web import Access
 from roomprint.server.live import control
 from roomprint.store import edits
 from roomprint.store.edits import Edit, Edits, Entry
+from roomprint.store.edits.walks import MoveTap
 from roomprint.store.values import Id, Name, Strict
 
 router = keyed_router("edits")
@@ -38,6 +39,7 @@ class NewEdit(Versioned):
         | edits.RenameGroup
         | edits.Forget
         | edits.Relabel
+        | MoveTap
         | edits.Remove
         | edits.Restore,
         Field(discriminator="do"),

@@ -34,6 +34,7 @@ from roomprint.server.api import (
     stream,
     survey,
     twins,
+    walks,
     webhooks,
 )
 from roomprint.server.find3 import reads, websocket, writes
@@ -54,6 +55,7 @@ _ROUTED = (
     devices,
     stream,
     survey,
+    walks,
     twins,
     edits,
     model,

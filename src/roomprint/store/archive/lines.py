@@ -20,9 +20,11 @@ from roomprint.store.edits.moves import Renaming, Shift
 from roomprint.store.engine import schema
 from roomprint.store.knowledge import plans
 from roomprint.store.knowledge.experience import Summary
+from roomprint.store.knowledge.walks import Tap, Walk, Walks
+from roomprint.store.tracks import paces
 from roomprint.store.tracks import scans as raw
 from roomprint.store.tracks.devices import CODEC, Device, DeviceStatus, decode, encode
-from roomprint.store.values import Id, Kind, Name, Seconds, StoredFix
+from roomprint.store.values import Id, Kind, Name, Ranges, Seconds, StoredFix
 
 _SHORTENED = "The export left out the end of this address, which may hold a token. Give the whole address again."
 
@@ -72,11 +74,34 @@ class _Surveyed(Line):
     building: AnyText | None
     readings: _Readings
     offline: list[str] | None = None
+    ranges: dict[str, float] | None = None
 
     def imported(self, into: Import) -> dict[str, Any]:
         if self.session not in into.sessions:
             into.sessions[self.session] = into.site.survey.open_session(into.connection, self.device)
         return super().imported(into) | {"session": into.sessions[self.session]}
+
+
+class _Walk(Line):
+    at_once = 1
+
+    table: Literal["walks"]
+    session: Id
+    taps: list[Tap] = Field(min_length=2)
+    paces: Base64Bytes
+
+    @classmethod
+    def exported(cls, row: dict[str, Any], export: Export) -> dict[str, Any]:
+        walk = Walks(export.site).read(export.connection, row["session"])
+        return row | {"taps": walk.taps, "paces": base64.b64encode(row["paces"]).decode()}
+
+    @classmethod
+    def write(cls, table: sa.Table, lines: Sequence[Self], into: Import) -> None:
+        for line in lines:
+            if line.session not in into.sessions or len(line.paces) % paces.STORED.itemsize:
+                raise RoomprintError(f"The export's walk {line.session} is not whole. Export the site again.")
+            walk = Walk(line.taps, paces.unpacked(line.paces))
+            Walks(into.site).add(into.connection, into.sessions[line.session], walk)
 
 
 class _Device(Line):
@@ -104,6 +129,7 @@ class _Scan(Line):
     readings: _Readings
     fix: StoredFix
     offline: list[str] | None = None
+    ranges: Ranges | None = None
     version: Id = 0  # format 2
 
     @classmethod
@@ -115,6 +141,8 @@ class _Scan(Line):
             for scan in page:
                 line = scan._asdict() | {"offline": sorted(scan.offline) or None}
                 del line["id"]
+                if not scan.ranges:
+                    del line["ranges"]
                 yield line
             after = page[-1].id
 
@@ -297,6 +325,7 @@ class _Audited(Line):
 TABLES: dict[str, type[Line]] = {
     "plans": _Plan,
     "survey": _Surveyed,
+    "walks": _Walk,
     "devices": _Device,
     "scans": _Scan,
     "changes": _Change,

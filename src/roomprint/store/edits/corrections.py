@@ -80,7 +80,7 @@ class _Correct:
         label, site = Label(self.outcome.room), draft.site
         fresh = {}
         for scan in self.stay:
-            record = Record(scan.device, scan.time, scan.readings, label, offline=scan.offline)
+            record = Record(scan.device, scan.time, scan.readings, label, offline=scan.offline, ranges=scan.ranges)
             if record.content() not in known:
                 fresh[record.content()] = record, scan.digest
         # One spot must not outweigh a lesson, however often it is corrected.

@@ -17,7 +17,7 @@ from roomprint.core.scans import LABELS
 from roomprint.store.directory import Names, translated_layout
 from roomprint.store.edits.moves import Invertible, Level, Move, Renaming, Renumbering
 from roomprint.store.engine import schema
-from roomprint.store.engine.schema import changes, plans, rooms, survey
+from roomprint.store.engine.schema import changes, plans, rooms, sessions, survey, taps, walks
 from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.names import Spellings, rooms_of
 from roomprint.store.records import Label
@@ -115,7 +115,7 @@ class Draft:
         return Spellings(sorted(self.rooms() - {besides or ""})).of(room)
 
     def update(self, table: sa.Table, values: dict[str, Any], *which: Condition) -> None:
-        self._overwrite(table, values, lambda _: values, which)
+        self.overwrite(table, values, lambda _: values, which)
 
     def relabel(self, change: Callable[[Label], Label], *which: Condition) -> None:
         """Change the labels of the survey's scans, the removed ones too."""
@@ -126,7 +126,7 @@ class Draft:
             after = change(before)
             return vars(after) | {"room": old["room"] if after.room == before.room else names.room_id(after.room)}
 
-        self._overwrite(survey, LABELS, stored, which)
+        self.overwrite(survey, LABELS, stored, which)
 
     def rename(self, table: sa.Table, old: str, new: str, keeps_key: bool) -> None:
         """As `Names.rename`. Nothing else is written, since all that is stored holds ids."""
@@ -143,8 +143,16 @@ class Draft:
         self.renamed = True
 
     def move(self, move: Invertible, *which: Condition) -> None:
-        """Move the emitters, these scans of the survey, the devices and the history."""
+        """Move the emitters, these scans of the survey, the walks' taps, the devices and the history."""
 
+        def move_tap(old: dict[str, Any]) -> dict[str, Any]:
+            new = move(Label(**old))
+            return {name: getattr(new, name) for name in old}
+
+        self.overwrite(taps, ("x", "y", "floor", "building"), move_tap, ())
+        self._move(move, *which)
+
+    def _move(self, move: Invertible, *which: Condition) -> None:
         def move_device(device: Device) -> None:
             device.fix = device.fix and move(device.fix)
             device.learning = device.learning and replace(device.learning, label=move(device.learning.label))
@@ -190,11 +198,13 @@ class Draft:
             self.names.renew()
             self.renamed = True
         for move in reversed(undo.moves):
-            self.move(move.inverse(), survey.c.id > undo.newest_scan)
+            self._move(move.inverse(), survey.c.id > undo.newest_scan)
         self._write(rows for rows in backwards if "name" not in rows.new)
         Emitters(self.site).write(self.connection, undo.notes)
         added = survey.c.site == self.site.id, survey.c.session.in_(undo.added_sessions)
         self.connection.execute(survey.delete().where(*added))
+        walked = sa.select(walks.c.session).where(walks.c.session.in_(undo.added_sessions))
+        self.connection.execute(sessions.delete().where(sessions.c.id.in_(walked)))  # with their taps and paces
         self._drop_pictures(undo.added_pictures)
         for picture in undo.dropped_pictures:
             row = dict(zip(_PICTURE, picture, strict=True), site=self.site.id)
@@ -206,13 +216,14 @@ class Draft:
         dropping = plans.delete().where(plans.c.site == self.site.id, plans.c.name.in_(names))
         return list(map(tuple, self.connection.execute(dropping.returning(*plans.c[_PICTURE]))))
 
-    def _overwrite(
+    def overwrite(
         self,
         table: sa.Table,
         columns: Iterable[str],
         change: Callable[[dict[str, Any]], dict[str, Any]],
         which: Iterable[Condition],
     ) -> None:
+        """Change these columns of some rows, in a way that can be undone."""
         alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         query = sa.select(table.c.id, *table.c[*columns]).where(table.c.site == self.site.id, *which)
         for id, *values in self.connection.execute(query):

@@ -131,6 +131,12 @@ class Outlined:
         around = self._touching(shapely.Point(place.x, place.y), place)
         return self._outlines[min(reversed(around), key=lambda i: self._shapes[i].area)].room if around else ""
 
+    def moved(self, old: Label, new: Label) -> Label:
+        """The new label. If the old one had its outline's room, or none, then so has this."""
+        if old.x is None or new.x is None or (old.room or "") != self.room_of(old):
+            return new
+        return replace(new, room=self.room_of(new) or None)
+
     def room_in_place_of(self, outline: Outline) -> str:
         """That of an outline that covers much the same ground, or ""."""
         shape = shapely.make_valid(shapely.Polygon(outline.points, outline.holes))

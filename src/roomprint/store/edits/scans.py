@@ -57,8 +57,7 @@ class Relabel(_OfScans):
 
         def relabelled(old: Label) -> Label:
             new = replace(old, **values)
-            follows_outline = "room" not in values and old.x is not None and (old.room or "") == outlined.room_of(old)
-            return replace(new, room=outlined.room_of(new) or None) if follows_outline and new.x is not None else new
+            return new if "room" in values else outlined.moved(old, new)
 
         which = self.chosen(draft)
         draft.relabel(relabelled, *which)

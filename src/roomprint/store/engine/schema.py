@@ -35,6 +35,10 @@ def _device(nullable: bool = False, **options: Any) -> sa.Column[int]:
     return sa.Column("device", sa.Integer, parent, nullable=nullable, info={"names": "devices"}, **options)
 
 
+def _session(**options: Any) -> sa.Column[int]:
+    return sa.Column("session", _Id, sa.ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False, **options)
+
+
 def _room() -> sa.Column[int]:
     """No foreign key, since rooms go only with their site, and each would then cost a search of this table."""
     return sa.Column("room", sa.Integer, info={"names": "rooms"})
@@ -140,17 +144,36 @@ survey = sa.Table(
     metadata,
     _id(),
     _site(),
-    sa.Column("session", _Id, sa.ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False, index=True),
+    _session(index=True),
     # `content` is equal for a cached scan and its repeats; `digest` for a request and its retries.
     *_required(device=sa.Text, content=sa.BigInteger, digest=sa.BigInteger),
     *_optional(time=sa.Double, heading=sa.Double, deleted=sa.Double),
     _room(),
     *_optional(x=sa.Double, y=sa.Double, floor=sa.Integer, building=sa.Text),
     *_required(readings=sa.JSON),
-    *_optional(offline=sa.JSON(none_as_null=True)),
+    *_optional(offline=sa.JSON(none_as_null=True), ranges=sa.JSON(none_as_null=True)),
     sa.Index(None, "site", "device", "time"),
     sa.Index(None, "site", "room", "deleted"),
     sqlite_autoincrement=True,
+)
+
+# The sessions that were walked.
+walks = sa.Table(
+    "walks",
+    metadata,
+    _site(),
+    _session(primary_key=True, autoincrement=False),
+    *_required(paces=sa.LargeBinary),  # see paces.py
+)
+
+taps = sa.Table(
+    "taps",
+    metadata,
+    _id(),
+    _site(),
+    _session(index=True),
+    *_required(time=sa.Double, x=sa.Double, y=sa.Double),
+    *_optional(floor=sa.Integer, building=sa.Text),
 )
 
 devices = sa.Table(
@@ -159,7 +182,7 @@ devices = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     _site(),
     *_required(name=sa.Text, state=sa.Text),  # a Device, as JSON
-    *_optional(track=sa.LargeBinary),
+    *_optional(track=sa.LargeBinary, pedometer=sa.LargeBinary, paces=sa.LargeBinary),
     sa.UniqueConstraint("site", "name"),
     sqlite_autoincrement=True,
 )
@@ -182,6 +205,16 @@ scans = sa.Table(
     *_required(time=sa.Double, received=sa.Double, digest=sa.BigInteger, vocabulary=sa.Integer),
     _device(),
     *_required(packed=sa.LargeBinary),  # see packing.py
+    sa.Index(None, "device", "time"),
+)
+
+# A phone's paces of the last hours, some dozens to a row. They are not exported.
+paces = sa.Table(
+    "paces",
+    metadata,
+    _id(),
+    _device(),
+    *_required(time=sa.Double, packed=sa.LargeBinary),  # `time` is that of the last
     sa.Index(None, "device", "time"),
 )
 

@@ -15,7 +15,7 @@ from roomprint.core.scans import LABELS, Scans
 from roomprint.store.directory import Names
 from roomprint.store.engine import schema
 from roomprint.store.engine.database import Database, Missing, Row
-from roomprint.store.engine.schema import devices, sessions, sites
+from roomprint.store.engine.schema import devices, sessions, sites, walks
 from roomprint.store.names import Spellings, device_identity, rooms_of
 from roomprint.store.records import Label, Record, to_records, to_scans, unmistakable
 
@@ -48,6 +48,7 @@ class Session:
     end: float | None
     rooms: tuple[str, ...]
     label: Label | None  # if all its scans have the same
+    walked: bool  # its scans were placed between taps
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,7 @@ class Survey:
             return self._scans(connection)
 
     def _scans(self, connection: sa.Connection) -> Scans:
-        names = ("readings", "id", "device", "session", "time", "heading", *LABELS)
+        names = ("readings", "ranges", "id", "device", "session", "time", "heading", *LABELS)
         rows = connection.execute(sa.select(*survey.c[names]).where(self._ours, _KEPT).order_by(survey.c.id)).all()
         columns: dict[str, Any] = {name: [found[i] for found in rows] for i, name in enumerate(names)}
         return to_scans(**columns)
@@ -229,7 +230,8 @@ class Survey:
         with self._database.reading() as connection:
             for part in connection.execute(query.group_by(*keys, _KEPT).order_by(survey.c.session)):
                 parts.setdefault(part.session, []).append(part)
-        return [_summarise(session) for session in parts.values()]
+            walked = set(connection.scalars(sa.select(walks.c.session).filter_by(site=self._site)))
+        return [_summarise(own, session in walked) for session, own in parts.items()]
 
     def session(self, session: int) -> Session:
         if found := self.sessions(session):
@@ -253,18 +255,21 @@ class Survey:
         with self._database.writing(urgent=True) as connection:
             expired = schema.survey.c.deleted < now - RESTORABLE_DAYS * DAY
             connection.execute(schema.survey.delete().where(schema.survey.c.site == self._site, expired))
+            emptied = ~sa.exists().where(schema.survey.c.session == walks.c.session)
+            gone = sa.select(walks.c.session).where(walks.c.site == self._site, emptied)
+            connection.execute(sessions.delete().where(sessions.c.id.in_(gone)))  # with their taps and paces
 
 
 def row(session: int, record: Record) -> dict[str, Any]:
     """A record as a row of the survey."""
-    fields = {name: getattr(record, name) for name in ("device", "time", "heading", "readings")}
+    fields = {name: getattr(record, name) for name in ("device", "time", "heading", "readings", "ranges")}
     fields["offline"] = sorted(record.offline) or None
     return fields | vars(record.label) | {"session": session, "content": record.content(), "digest": record.digest()}
 
 
 def _sameness(record: Record) -> Hashable:
     """Equal for a scan and what a file gives back of it. One with a time is the same under any later name or label."""
-    if record.time is not None and any(record.readings.values()):
+    if record.time is not None and not record.is_empty:
         return round(record.time * 1e6), record.content()
     label = replace(record.label, room=identity(record.label.room or ""))
     return device_identity(record.device), record.time, label, record.content()
@@ -276,7 +281,7 @@ def _labelled(scans: Scans) -> Iterable[Record]:
     return to_records(scans)
 
 
-def _summarise(parts: list[Row]) -> Session:
+def _summarise(parts: list[Row], walked: bool) -> Session:
     shown = [part for part in parts if not part.gone] or parts
     labels = {Label.of(part) for part in shown}
     return Session(
@@ -289,4 +294,5 @@ def _summarise(parts: list[Row]) -> Session:
         end=max((part.end for part in shown if part.end is not None), default=None),
         rooms=tuple(sorted({label.room for label in labels if label.room})),
         label=labels.pop() if len(labels) == 1 else None,
+        walked=walked,
     )

@@ -140,6 +140,8 @@ class Device:
     sessions: tuple[OpenSession, ...] = ()  # the latest last
     model: str | None = None  # that made `fix` and `track`
     track: Annotated[bytes | None, Field(exclude=True)] = None
+    pedometer: Annotated[bytes | None, Field(exclude=True)] = None  # only for a phone that sends its sensors
+    paces: Annotated[bytes | None, Field(exclude=True)] = None  # its latest; see paces.py
 
     @property
     def interval(self) -> float | None:
@@ -197,11 +199,12 @@ def _spellings(names: Iterable[str]) -> Spellings:
 
 CODEC = TypeAdapter(Device)
 
+_BINARY = ("track", "pedometer", "paces")  # of a device, in columns of their own
 _OURS = devices.c.site == sa.bindparam("of")
 _NAMED = _OURS & devices.c.name.in_(sa.bindparam("names", expanding=True))
 _NAMES = sa.select(devices.c.name).where(_OURS)
 _PRESENT = sa.select(devices.c.name).where(_NAMED)
-_LOCK = sa.select(devices.c.state, devices.c.track).where(_NAMED).order_by(devices.c.name).with_for_update()
+_LOCK = sa.select(*devices.c["state", *_BINARY]).where(_NAMED).order_by(devices.c.name).with_for_update()
 _SAVE = devices.update().where(_OURS, devices.c.name == sa.bindparam("device"))
 
 
@@ -249,9 +252,10 @@ class Devices:
         locked = Roster()
         rows = connection.execute(_LOCK, named).all()
         to_names = Names(connection, self._site).to_names
-        for state, track in rows:
+        for state, *binary in rows:
             device = decode(state, to_names)
-            device.track, locked[device.name] = track, device
+            device.track, device.pedometer, device.paces = binary
+            locked[device.name] = device
         return locked if all(map(locked.find, create)) else self.lock(connection, names, create)  # just erased
 
     def _admit(self, connection: sa.Connection, strange: list[str], create: set[str]) -> list[str]:
@@ -273,7 +277,11 @@ class Devices:
 
     def save(self, connection: sa.Connection, changed: Iterable[Device]) -> None:
         to_ids = Names(connection, self._site).to_ids
-        rows = [{"of": self._site, "device": d.name, "state": encode(d, to_ids), "track": d.track} for d in changed]
+        rows = [
+            {"of": self._site, "device": device.name, "state": encode(device, to_ids)}
+            | {name: getattr(device, name) for name in _BINARY}
+            for device in changed
+        ]
         if rows:
             connection.execute(_SAVE, rows)
 

@@ -1,7 +1,8 @@
 """A raw scan in few bytes. Databases hold this format, so a change to it needs a migration.
 
 whole numbers of seven bits to a byte:
-    the site's version; which of the vocabulary's sets was offline; the bytes of a level; the length of the mask
+    the site's version; which of the vocabulary's sets was offline; the bytes of a level, plus 4 if there are
+    ranges; the length of the mask; and if so, how many ranges, then each one's anchor and its millimetres
 the mask: a bit for each of the vocabulary's emitters, set if it was heard
 a level for each of those: one byte of half dB if that is exact, or else two bytes of hundredths
 the fix, if there is one: whole numbers, then the building's name
@@ -23,6 +24,8 @@ MOST_OFFLINE_SETS = 16
 _CHANCE_DECIMALS = 6
 _DECIMALS = {"probability": _CHANCE_DECIMALS, "x": 4, "y": 4, "floor": 0, "radius": 3, "latitude": 9, "longitude": 9}
 _LARGEST = 1e18  # a larger number in a fix, or one that is none, is not kept
+_HAS_RANGES = 4
+_ANCHOR = "range"  # the kind under which a vocabulary has an anchor
 _KNOWN, _HAS_ROOM, _ROOM_IS_FIRST, _FIRST_NUMBER = 1, 2, 4, 8  # the flags of a fix
 
 
@@ -31,6 +34,7 @@ class Contents(NamedTuple):
     offline: frozenset[str]
     fix: Fix | None
     version: int
+    ranges: dict[str, float] | None = None
 
 
 class Vocabulary:
@@ -53,6 +57,7 @@ class Vocabulary:
         if scan.offline not in self.offline and len(self.offline) >= MOST_OFFLINE_SETS:
             return False
         heard = [(kind, emitter) for kind, levels in scan.readings.items() for emitter in levels]
+        heard += [(_ANCHOR, anchor) for anchor in scan.ranges or ()]
         new = sum(emitter not in self._numbers for emitter in heard)
         return new == 0 or len(self.emitters) + new <= max(MOST_EMITTERS, 4 * len(heard))
 
@@ -69,13 +74,18 @@ class Vocabulary:
         mask = sum(1 << number for number in numbers)
         mask_length = (mask.bit_length() + 7) // 8
         width, levels = _packed_levels([heard[number] for number in numbers])
-        head = _packed_numbers([scan.version, self.offline.index(scan.offline), width, mask_length])
+        form = width + _HAS_RANGES * bool(scan.ranges)
+        head = _packed_numbers([scan.version, self.offline.index(scan.offline), form, mask_length])
+        if scan.ranges:
+            head += self._packed_ranges(scan.ranges)
         fix = _packed_fix(scan.fix, room_id) if scan.fix else b""
         return head + mask.to_bytes(mask_length, "little") + levels + fix
 
     def unpack(self, packed: bytes, room: Callable[[int], Any]) -> Contents:
         stream = iter(packed)
-        version, offline, width, mask_length = (_read_number(stream) for _ in range(4))
+        version, offline, form, mask_length = (_read_number(stream) for _ in range(4))
+        has_ranges, width = divmod(form, _HAS_RANGES)
+        ranges = self._ranges(stream) if has_ranges else None
         rest = bytes(stream)
         mask = int.from_bytes(rest[:mask_length], "little")
         heard = [emitter for emitter, bit in zip(self.emitters, reversed(f"{mask:b}"), strict=False) if bit == "1"]
@@ -84,7 +94,20 @@ class Vocabulary:
         for (kind, emitter), level in zip(heard, _levels(rest[mask_length:fix_start], width), strict=True):
             readings.setdefault(kind, {})[emitter] = level
         fix = _fix(iter(rest[fix_start:]), room) if rest[fix_start:] else None
-        return Contents(readings, self.offline[offline], fix, version)
+        return Contents(readings, self.offline[offline], fix, version, ranges)
+
+    def _packed_ranges(self, ranges: dict[str, float]) -> bytes:
+        numbers = [len(ranges)]
+        for anchor, metres in ranges.items():
+            numbers += self._number(_ANCHOR, anchor), _unsigned(round(1000 * metres))
+        return _packed_numbers(numbers)
+
+    def _ranges(self, stream: Iterator[int]) -> dict[str, float]:
+        ranges = {}
+        for _ in range(_read_number(stream)):
+            _, anchor = self.emitters[_read_number(stream)]
+            ranges[anchor] = _signed(_read_number(stream)) / 1000
+        return ranges
 
     def _number(self, kind: str, emitter: str) -> int:
         number = self._numbers.setdefault((kind, emitter), len(self.emitters))
@@ -135,8 +158,7 @@ def _packed_fix(fix: Fix, room_id: Callable[[str], int]) -> bytes:
     for place, (name, decimals) in enumerate(_DECIMALS.items()):
         if name in given:
             flags |= _FIRST_NUMBER << place
-            whole = round(given[name] * 10**decimals)
-            numbers.append(2 * abs(whole) + (whole < 0))
+            numbers.append(_unsigned(round(given[name] * 10**decimals)))
     return _packed_numbers([flags, *numbers]) + (fix.building or "").encode()
 
 
@@ -150,10 +172,18 @@ def _fix(stream: Iterator[int], room: Callable[[int], str]) -> Fix:
         given["room"] = room(_read_number(stream))
     for place, (name, decimals) in enumerate(_DECIMALS.items()):
         if flags & _FIRST_NUMBER << place:
-            size, negative = divmod(_read_number(stream), 2)
-            whole = -size if negative else size
+            whole = _signed(_read_number(stream))
             given[name] = whole / 10**decimals if decimals else whole
     return Fix(bool(flags & _KNOWN), rooms=rooms, building=bytes(stream).decode() or None, **given)
+
+
+def _unsigned(whole: int) -> int:
+    return 2 * abs(whole) + (whole < 0)
+
+
+def _signed(number: int) -> int:
+    size, negative = divmod(number, 2)
+    return -size if negative else size
 
 
 def _packed_numbers(numbers: Iterable[int]) -> bytes:

@@ -9,10 +9,11 @@ from roomprint.store.alerts.events import KEPT_DAYS
 from roomprint.store.engine.database import Database
 from roomprint.store.engine.disk import Disk
 from roomprint.store.engine.facts import Facts
-from roomprint.store.engine.schema import changes, detections, devices, events, gaps, scans, vocabularies
+from roomprint.store.engine.schema import changes, detections, devices, events, gaps, paces, scans, vocabularies
 from roomprint.store.engine.upgrading import expire_copies
 from roomprint.store.knowledge.survey import DAY
 from roomprint.store.settings import Settings
+from roomprint.store.tracks.paces import KEPT_SECONDS, unpacked
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +25,15 @@ _TOO_FEW_TO_MATTER = 0.1  # scans that take this share of the space that is to b
 
 
 def purge(database: Database, site: int, settings: Settings, now: float) -> None:
+    of_the_site = sa.select(devices.c.id).where(devices.c.site == site)
     with database.reading() as connection:
-        ours = connection.scalars(sa.select(devices.c.id).where(devices.c.site == site)).all()
+        ours = connection.scalars(of_the_site).all()
     cutoff = max(now - settings.scan_days * DAY, horizon(database, now))
     for device in ours:
         delete(database, scans, scans.c.device == device, scans.c.time < cutoff, scans.c.received < cutoff)
         _drop_vocabularies(database, device, cutoff)
+    delete(database, paces, paces.c.device.in_(of_the_site), paces.c.time < max(cutoff, now - KEPT_SECONDS))
+    _drop_latest_paces(database, site, max(cutoff, now - KEPT_SECONDS))
     delete(database, detections, detections.c.site == site, detections.c.time < cutoff)
 
     event_days = min(KEPT_DAYS, settings.history_days or KEPT_DAYS)
@@ -78,6 +82,17 @@ def _give_way(database: Database, disk: Disk) -> None:
             if Facts(database).get(_HORIZON) is None:
                 log.warning("The disk is running low, so the oldest raw scans give way. Surveys and history stay.")
             Facts(database).set(_HORIZON, repr(reached))
+
+
+def _drop_latest_paces(database: Database, site: int, cutoff: float) -> None:
+    """Those that a phone holds which has stopped sending."""
+    query = sa.select(*devices.c["id", "paces"]).where(devices.c.site == site, devices.c.paces.is_not(None))
+    with database.reading() as connection:
+        phones = connection.execute(query).all()
+    for id, held in phones:
+        if (unpacked(held)["time"] < cutoff).all():
+            with database.writing(urgent=True) as connection:
+                connection.execute(devices.update().filter_by(id=id, paces=held).values(paces=None, pedometer=None))
 
 
 def _drop_vocabularies(database: Database, device: int, cutoff: float) -> None:

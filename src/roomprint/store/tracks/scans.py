@@ -40,6 +40,7 @@ class TrackedScan(NamedTuple):
     fix: Fix | None
     offline: frozenset[str]
     digest: int
+    ranges: dict[str, float] | None = None
 
 
 @dataclass
@@ -55,7 +56,7 @@ class _Open:
 
 
 def add(connection: sa.Connection, site: int, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Each row has a device, time, received, digest, readings, fix and version, and perhaps who was offline."""
+    """Each row has a device, time, received, digest, readings, fix and version, and perhaps `offline` and `ranges`."""
     names = Names(connection, site)
     device_ids: dict[str, int] = {}
     current: dict[str, _Open] = {}
@@ -68,7 +69,8 @@ def add(connection: sa.Connection, site: int, rows: Sequence[Mapping[str, Any]])
     packed = []
     for row in rows:
         name, latest = row["device"], max(row["time"], row["received"])
-        scan = Contents(row["readings"], frozenset(row.get("offline") or ()), row["fix"], row["version"])
+        offline = frozenset(row.get("offline") or ())
+        scan = Contents(row["readings"], offline, row["fix"], row["version"], row.get("ranges"))
         if name not in current or not current[name].takes(scan, latest):
             current[name] = _begin(connection, device_ids[name], latest + DAY)
             used.append(current[name])
@@ -102,9 +104,8 @@ def read(connection: sa.Connection, site: int, query: sa.Select[Any]) -> list[Tr
     found = []
     for row, scan in unpacked(connection, rows, edits.rooms.names.__getitem__):
         fix = edits.fix(scan.fix, Basis(scan.version))
-        found.append(
-            TrackedScan(row.id, row.name, row.time, row.received, scan.readings, fix, scan.offline, row.digest)
-        )
+        filed = row.id, row.name, row.time, row.received
+        found.append(TrackedScan(*filed, scan.readings, fix, scan.offline, row.digest, scan.ranges))
     return found
 
 

@@ -21,7 +21,7 @@ Json = dict[str, Any]
 DAY = 86_400
 AT_ONCE = 5000  # scans
 REBUILT = ("devices", "scans", "changes", "events", "irks")
-PARENTS = {"site": "sites.id", "device": "devices.id"}
+PARENTS = {"site": "sites.id", "device": "devices.id", "session": "sessions.id"}
 
 
 def upgrade() -> None:
@@ -64,7 +64,8 @@ def _new_tables() -> None:
         _index(name, "site")
     unique = sa.UniqueConstraint("site", "name", name="uq_devices_site_name")
     required = {"id": number, "site": Id, "name": text, "state": text}
-    _create("devices", required, {"track": sa.LargeBinary}, unique, sqlite_autoincrement=True)
+    binary = dict.fromkeys(("track", "pedometer", "paces"), sa.LargeBinary)
+    _create("devices", required, binary, unique, sqlite_autoincrement=True)
     _create("vocabularies", {"id": number, "device": number, "until": real, "words": text}, sqlite_autoincrement=True)
     _index("vocabularies", "device", "id")
     wide = {"id": Id, "time": real, "received": real, "digest": sa.BigInteger}
@@ -81,6 +82,12 @@ def _new_tables() -> None:
     required = {"site": Id, "id": sa.BigInteger, "type": text, "time": real}
     _create("events", required, references | details, key=("site", "id"))
     _index("events", "device", "time")
+    _create("paces", {"id": Id, "device": number, "time": real, "packed": sa.LargeBinary})
+    _index("paces", "device", "time")
+    _create("walks", {"site": Id, "session": Id, "paces": sa.LargeBinary}, key=("session",))
+    required = {"id": Id, "site": Id, "session": Id, "time": real, "x": real, "y": real}
+    _create("taps", required, {"floor": number, "building": text})
+    _index("taps", "session")
     _create("states", {"site": Id, "name": text, "state": text}, key=("site", "name"))
     _create("detections", {"site": Id, "sensor": text, "time": real, "on": sa.Boolean}, key=("site", "sensor", "time"))
     _create("experiences", {"site": Id, "through": real, "summary": sa.JSON, "rooms": sa.JSON}, key=("site",))
@@ -95,6 +102,7 @@ def _new_columns() -> None:
     op.add_column("edits", sa.Column("request", sa.Text))
     op.add_column("survey", sa.Column("room", sa.Integer))
     op.add_column("survey", sa.Column("offline", sa.JSON))
+    op.add_column("survey", sa.Column("ranges", sa.JSON))
 
 
 def _drop_old() -> None:
@@ -297,7 +305,7 @@ def _create(
     key: tuple[str, ...] = ("id",),
     **options: Any,
 ) -> None:
-    """A table whose rows go with their site and their device."""
+    """A table whose rows go with their site, their device and their session."""
     columns = required | (optional or {})
     op.create_table(
         name,
