@@ -11,7 +11,7 @@ from roomprint.store.engine import schema
 
 # The weakest of a site's keys that each route takes. A route that is not listed fails the test.
 NATIVE = {
-    "scan": "post_from_source submit_detections submit_readings submit_scans get_identity",
+    "scan": "post_from_phone post_from_source submit_detections submit_readings submit_scans get_identity",
     "learn": "start_learning resume_learning list_edits stop_learning refit_model correct_room "
     "undo_correction dismiss_finding recall_finding add_walk get_coverage",
     "read": "list_events stream_events list_zones list_limits get_report download_report "

@@ -3,12 +3,13 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from pydantic_core import to_json
 
+from roomprint.core.inertial import Inertial
 from roomprint.core.readings import KINDS, ByKind
 from roomprint.core.scans import LABELS, UNMISTAKABLE, Ranges, Scans
 
@@ -77,6 +78,13 @@ class Record:
     def _measured(self) -> list[Any]:
         levels = sorted(self.scan.items())
         return [levels, sorted(self.ranges.items())] if self.ranges else levels
+
+
+@dataclass(slots=True)
+class Sampled(Record):
+    """No scan, but what a phone's own sensors measured up to `time`."""
+
+    samples: Inertial = field(kw_only=True)
 
 
 def flatten(readings: ByKind) -> dict[str, float]:

@@ -12,7 +12,7 @@ from roomprint.server.sources.base import Message
 from roomprint.store import Missing
 
 
-class _GatewayRoute(KeyedRoute):
+class GatewayRoute(KeyedRoute):
     """Not every gateway can send a bearer token."""
 
     def secret(self, request: Request) -> str:
@@ -23,7 +23,7 @@ class _GatewayRoute(KeyedRoute):
         return request.query_params.get("key") or super().secret(request)
 
 
-router = keyed_router("receivers", route=_GatewayRoute)
+router = keyed_router("receivers", route=GatewayRoute)
 
 _POSTING = {source.name: source for source in SOURCES if source.posts}
 

@@ -29,6 +29,7 @@ from roomprint.server.api import (
     receivers,
     reports,
     scans,
+    sensor_logger,
     sites,
     sources,
     stream,
@@ -42,12 +43,14 @@ from roomprint.server.http import reference
 from roomprint.server.http.auditing import Auditor
 from roomprint.server.http.provider import Provider, SignIn
 from roomprint.server.http.refusals import Refusals
+from roomprint.server.live.gathering import Gatherings
 from roomprint.server.live.hub import Hub
 from roomprint.server.mqtt.choice import BrokerChoice
 
 # Paths are tried in this order, so those that take scans come first.
 _ROUTED = (
     scans,
+    sensor_logger,
     receivers,
     sources,
     writes,
@@ -136,6 +139,7 @@ def create_app(hub: Hub, choice: BrokerChoice, addresses: list[str], sign_in: Si
     )
     app.state.hub, app.state.broker, app.state.addresses = hub, choice, addresses
     app.state.refusals, app.state.auditor = Refusals(), Auditor()
+    app.state.gatherings = Gatherings()
     app.state.provider = Provider(sign_in) if sign_in else None
     app.openapi = partial(reference.schema, app)  # type: ignore[method-assign]
     app.add_middleware(Front)

@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 SHOWN_SECONDS = 120.0
 _REMEMBERED = 50
 TAKING_SCANS = {"submit_scans", "submit_readings", "post_from_source", "data", "track", "classify", "passive"}  # routes
-TAKING_SCANS |= {"submit_detections"}
+TAKING_SCANS |= {"submit_detections", "post_from_phone"}
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from roomprint.store import Missing, Record, Site, Store, Unavailable
 from roomprint.store.access.keys import Keys
 from roomprint.store.engine import peers
 from roomprint.store.engine.facts import Facts
+from roomprint.store.records import Sampled
 from roomprint.store.site import Status
 from roomprint.store.tracks import irks
 from roomprint.store.tracks.devices import Devices
@@ -101,7 +102,8 @@ class Hub:
         """Store and locate scans. They are on disk when this returns."""
         began = time.perf_counter()
         receipts = await self._commits.submit(site, records)
-        self.metrics.count(site.name, len(records), time.perf_counter() - began)
+        scans = sum(not isinstance(record, Sampled) for record in records)
+        self.metrics.count(site.name, scans, time.perf_counter() - began)
         return receipts
 
     async def write(self, work: Work[Result], urgent: bool = False) -> Result:

@@ -16,7 +16,8 @@ from roomprint.store import Record
 from roomprint.store.directory import Basis
 from roomprint.store.edits import trail
 from roomprint.store.knowledge import survey
-from roomprint.store.records import unmistakable
+from roomprint.store.records import Sampled, unmistakable
+from roomprint.store.tracks import paces
 from roomprint.store.tracks.clock import EARLIEST, JITTER, plausible
 from roomprint.store.tracks.devices import Device, OpenSession
 from roomprint.store.tracks.history import History
@@ -78,10 +79,14 @@ class Intake:
         self._version, self._trail = trail.current(self._connection, self._site.id)  # no edit passes the devices' locks
         times = [record.time if record.time and plausible(record.time, self._now) else self._now for record in records]
         receipts = [Receipt(time, Fix(False), new=False) for time in times]
+        for record in records:  # first, since a scan takes in the steps that led to it
+            if isinstance(record, Sampled) and (device := presence.devices.find(record.device)):
+                paces.count(self._connection, self._site.id, device, record.samples, self._now)
         # Scans are located together, up to one that must wait for its device's scan before.
         waiting: dict[str, _Admitted] = {}
         for row in sorted(range(len(records)), key=times.__getitem__):
-            record = records[row]
+            if isinstance(record := records[row], Sampled):
+                continue
             if (device := presence.devices.find(record.device)) and (device.enrolled or not record.only_enrolled):
                 record.device = device.name
                 if device.name in waiting:
@@ -119,6 +124,8 @@ class Intake:
         step = None
         if late or not self._says_nothing(presence, device, record):
             step = self._step(None if late else self._state(device, record, time), record, time)
+            if device.paces:
+                step = step._replace(paces=paces.latest(device))
         return _Admitted(row, device, record, digest, taken, time, late, step)
 
     def _finish(self, presence: Presence, waiting: dict[str, _Admitted], receipts: list[Receipt]) -> None:
@@ -137,12 +144,13 @@ class Intake:
             scanned = Record(record.device, record.time, record.readings, record.label)
             scanned.only_enrolled = record.only_enrolled
             presence.see(device, scanned, fix, taken)
-            device.digest, device.heard = digest, sum(map(len, record.readings.values()))
+            device.digest = digest
+            device.heard = sum(map(len, record.readings.values())) or len(record.ranges or ())
             device.by_receivers = record.only_enrolled
         learned = self._learn(device, record, taken, time, digest)
         device.scans, device.first_seen = device.scans + 1, min(device.first_seen or self._now, self._now)
         stored = {"device": device.name, "time": time, "received": self._now, "digest": digest}
-        heard = {"readings": record.readings, "offline": record.offline}
+        heard = {"readings": record.readings, "offline": record.offline, "ranges": record.ranges}
         self._scans.append(stored | heard | {"fix": fix, "version": self._version})
         if learned and not record.label:
             self._store()
@@ -159,7 +167,7 @@ class Intake:
         stored = None
         if seen and (taken is None or taken <= seen or digest == device.digest):
             stored = self._history.find(self._connection, device.name, digest, min(period[0], newest), period[1])
-        if record.label and any(record.readings.values()):
+        if record.label and not record.is_empty:
             # The survey decides: it outlasts the buffer, and what was deleted from it may be sent again.
             if not self._site.survey.holds(self._connection, device.name, digest, *period):
                 return None
@@ -184,13 +192,14 @@ class Intake:
         elif device.time and self._rebuilds < REBUILDS:
             self._rebuilds += 1
             for old in reversed(self._history.newest(self._connection, device.name, REBUILT_FROM)):
-                then = replace(record, readings=old.readings, heading=None, offline=old.offline)
+                then = replace(record, readings=old.readings, heading=None, offline=old.offline, ranges=old.ranges)
                 [(state, _)] = self._locate([self._step(state, then, old.time)])
         return None if state and state.time > time else state  # if its scans were filed under a clock that was ahead
 
     def _step(self, state: TrackState | None, record: Record, time: float) -> Step:
         offline = record.offline.intersection(self._model.emitters) if self._model and record.offline else ()
-        return Step(state, record.scan, time, record.device, record.heading, offline, self._sensors_at(time))
+        sensors = self._sensors_at(time)
+        return Step(state, record.scan, time, record.device, record.heading, offline, sensors, record.ranges)
 
     def _sensors_at(self, time: float) -> dict[str, float | None]:
         """Since when each is on, or None if it is off. Of one that has changed since, nothing is known."""
@@ -209,7 +218,7 @@ class Intake:
         return [(state, self._trail.fix(fix, self._fitted_on)) for state, fix in located]
 
     def _learn(self, device: Device, record: Record, taken: float, time: float, digest: int) -> bool:
-        if not any(record.readings.values()):
+        if record.is_empty:
             return False
         lesson = None if record.label else lessons.admit(device, taken, self._now)
         if not (record.label or lesson):

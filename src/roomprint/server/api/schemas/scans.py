@@ -4,10 +4,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
+from roomprint.core.names import emitter_id
 from roomprint.core.readings import ByKind, valid_readings
 from roomprint.server.api.schemas.base import FixState, Labelled, Reply
 from roomprint.store import Record
-from roomprint.store.values import Degrees, Levels, Name, Seconds
+from roomprint.store.records import RANGE_DECIMALS
+from roomprint.store.values import Degrees, Levels, Name, Ranges, Seconds
 
 MAX_BATCH = 1000
 
@@ -19,6 +21,7 @@ class NewScan(Labelled):
     time: Seconds | None = Field(None, description="Give it, and a retry is stored once. Milliseconds work too.")
     wifi: Levels = Field(default_factory=dict)
     bluetooth: Levels = Field(default_factory=dict)
+    ranges: Ranges = Field(default_factory=dict, description="Metres to each anchor, by Wi-Fi RTT or UWB")
     heading: Degrees | None = None
     session: Name | None = Field(None, description="Labelled scans with the same name form one survey session")
 
@@ -26,7 +29,8 @@ class NewScan(Labelled):
         parts = ("wifi", self.wifi), ("bluetooth", self.bluetooth)
         time = self.time / 1000 if self.time and self.time >= 1e11 else self.time
         readings = {kind: valid_readings(levels) for kind, levels in parts if levels}
-        return Record(self.device, time, readings, self.label, self.heading, self.session)
+        ranges = {emitter_id(anchor): round(metres, RANGE_DECIMALS) for anchor, metres in self.ranges.items()}
+        return Record(self.device, time, readings, self.label, self.heading, self.session, ranges=ranges or None)
 
 
 NewScans = Annotated[
@@ -52,3 +56,4 @@ class PastFix(Reply):
 
 class PastScan(PastFix):
     readings: ByKind
+    ranges: dict[str, float] | None
