@@ -40,10 +40,28 @@ export class Pen {
     return this;
   }
 
+  /** As one shape, so that where they overlap it is filled only once. */
+  circles(centres, radius) {
+    this.context.beginPath();
+    for (const [x, y] of centres) {
+      this.context.moveTo(x + radius, y);
+      this.context.arc(x, y, radius, 0, 2 * Math.PI);
+    }
+    return this;
+  }
+
   rounded(rectangle, radius) {
     this.context.beginPath();
     this.context.roundRect(...rectangle, radius);
     return this;
+  }
+
+  /** Let `paint` draw only inside the present path. */
+  within(paint) {
+    this.context.save();
+    this.context.clip();
+    paint();
+    this.context.restore();
   }
 
   fill(colour, alpha = 1) {

@@ -22,11 +22,13 @@ import { ago, count } from "../core/words.js";
 import { brokerPanel } from "./broker.js";
 import { gatewaysGuide } from "./gateways.js";
 import { GUIDES, outside, steps } from "./guides.js";
+import { sensorLoggerGuide } from "./sensor-logger.js";
 
 const RECENT_SECONDS = 30;
 const KINDS = [
   ["android", "Android"],
   ["iphone", "iPhone"],
+  ["sensorLogger", "Sensor Logger"],
   ["watch", "Apple Watch"],
   ["tag", "Tag"],
   ["computer", "Computer"],
@@ -72,7 +74,7 @@ export function connectPanel(site, signal) {
       h("h3", "Or without receivers"),
       h(
         "p",
-        "The phone can scan for Wi-Fi itself with ",
+        "The phone can scan for Wi-Fi itself, with Sensor Logger (see above) or with ",
         outside("FIND3's scanner app", FIND3_APP),
         ", which is no longer maintained. Join the same network as the server, and type in:",
       ),
@@ -84,6 +86,11 @@ export function connectPanel(site, signal) {
       h("small.muted", "Keep the family name secret."),
     ];
   }
+
+  const sensorLogger = () => [
+    !addresses(site.me).length && loopbackWarning(),
+    sensorLoggerGuide(site, deviceName, keyField),
+  ];
 
   const computer = () => [
     h("p", "On a laptop or Raspberry Pi that has roomprint, run this. It asks for the key."),
@@ -168,7 +175,10 @@ export function connectPanel(site, signal) {
     update(
       element,
       segments("Kind of scanner", KINDS, kind, choose),
-      { android, computer, homeAssistant, espresense, gateway }[kind]?.() ?? [GUIDES[kind](), heardNearby()],
+      { android, sensorLogger, computer, homeAssistant, espresense, gateway }[kind]?.() ?? [
+        GUIDES[kind](),
+        heardNearby(),
+      ],
       refusals.length > 0 && callout("bad", refusals.slice(0, 3).map(refused)),
     );
   }

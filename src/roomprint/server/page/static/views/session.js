@@ -12,10 +12,13 @@ import { report, undoButton } from "./edits.js";
 import { modelNews } from "./model-news.js";
 import { onScene, paintPin } from "./points.js";
 import { roomColours, swatch } from "./room-colours.js";
+import { WalkReview } from "./taps.js";
 
 const MOST_BARS = 200;
 
-export function sessionName({ rooms, label }) {
+export function sessionName({ rooms, label, walked }) {
+  if (walked)
+    return rooms.length ? `Walk through ${rooms.length > 3 ? count(rooms.length, "room") : rooms.join(", ")}` : "Walk";
   return rooms.length ? rooms.join(", ") : label ? placeName(label) : "Several points";
 }
 
@@ -29,7 +32,7 @@ export function sessionView(site, signal, id) {
   const pager = new Pager(10, draw);
   const back = () => h("a.back", { href: site.link("survey") }, "All of the survey");
   let [session, scans, first, last] = [null, [], 0, Infinity];
-  let [moving, shownFloor] = [false, null];
+  let [moving, shownFloor, walk] = [false, null, null];
 
   const chosen = () => scans.slice(first, last + 1);
   const stretch = () => ({ session: id, first: chosen()[0].id, last: chosen().at(-1).id });
@@ -63,6 +66,7 @@ export function sessionView(site, signal, id) {
   }
 
   function tap(at) {
+    if (walk) return moveTap(at);
     if (!moving) return;
     const [x, y] = toCentimetres(at);
     const { floor, building } = map.scene;
@@ -73,7 +77,20 @@ export function sessionView(site, signal, id) {
     return moved.then((entry) => report(site, entry));
   }
 
+  function moveTap(at) {
+    const moved = walk.tap(map, at);
+    draw();
+    return moved;
+  }
+
   function overlay(pen, camera) {
+    if (walk)
+      return walk.paint(
+        pen,
+        camera,
+        map.scene,
+        chosen().map(({ label }) => label),
+      );
     const labels = new Map(chosen().map(({ label }) => [`${label.x} ${label.y} ${floorKey(label)}`, label]));
     for (const label of labels.values()) if (onScene(map.scene, label)) paintPin(pen, camera, label);
   }
@@ -87,6 +104,12 @@ export function sessionView(site, signal, id) {
     map.element.hidden = !map.scene || !scans.length;
     map.element.classList.toggle("teaching", moving);
     map.repaint();
+    if (walk)
+      return update(
+        mapBar,
+        h("span", walk.hint),
+        walk.isMoving && button("Cancel", () => (walk.cancel(), draw()), "small"),
+      );
     const toggle = () => ((moving = !moving), draw());
     const hint = moving
       ? "Tap where they were taken."
@@ -161,10 +184,12 @@ export function sessionView(site, signal, id) {
   const reload = keepLoaded(signal, async () => {
     const found = (await site.get("sessions")).find((other) => other.id === id);
     const kept = found ? (await site.get(`${path}/scans`)).filter((scan) => !scan.deleted) : [];
+    const taps = found?.walked && (await site.get(`walks/${id}`));
     // New scans come at the end, and leave the choice alone; only a choice of all takes them in.
     const grown = scans.every((scan, i) => scan.id === kept[i]?.id);
     if (!grown || chosen().length === scans.length) [first, last] = [0, kept.length - 1];
     [session, scans] = [found, kept];
+    walk = taps ? Object.assign(walk ?? new WalkReview(site, id), taps) : null;
     draw();
   });
   site.on("changed", signal, reload);

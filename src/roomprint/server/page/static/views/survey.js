@@ -3,7 +3,7 @@
 import { h, update } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { keepLoaded } from "../core/loading.js";
-import { Pager, button, card, heading, iconButton, row } from "../core/widgets.js";
+import { Pager, button, card, heading, iconButton, linkButton, row } from "../core/widgets.js";
 import { count, moment } from "../core/words.js";
 import { roomAt } from "../map/atlas.js";
 import { FloorMap } from "../map/floor-map.js";
@@ -16,13 +16,17 @@ import { forgetRoom, renameRoom } from "./rooms.js";
 import { sessionName, sessionView } from "./session.js";
 import { teachPanel } from "./teach.js";
 import { twinsCard } from "./twins.js";
+import { walkView } from "./walk.js";
 
 export function surveyView(site, signal, session) {
+  if (session === "walk") return walkView(site, signal);
   if (session) return sessionView(site, signal, Number(session));
   const map = new FloorMap(site, signal, { tap, overlay });
   const teach = teachPanel(site, signal, () => map.repaint());
   map.element.classList.add("teaching");
-  map.element.append(h("div.legend", "To teach a position too, tap where you stand. Tinted rooms have enough scans."));
+  const legend = "To teach a position too, tap where you stand. Tinted rooms have enough scans.";
+  const walking = linkButton("Survey by walking", site.link("survey", "walk"), "small");
+  map.element.append(h("div.legend.spread", h("span", legend), walking));
   const news = h("div");
   const lists = h("div.columns");
   const undo = h("span");
