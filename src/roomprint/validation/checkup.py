@@ -12,15 +12,17 @@ from roomprint.core.layout import Layout
 from roomprint.core.readings import Scan
 from roomprint.core.scans import LABELS, Readings, Scans
 from roomprint.places import Places
-from roomprint.validation import drift
 from roomprint.validation.advice import advise, twins
-from roomprint.validation.drift import EVIDENCE, Profile, Recent, emitter_findings
+from roomprint.validation.drift import EVIDENCE, Profile, Recent, arrived, emitter_findings, vanished
+from roomprint.validation.fingerprints import fingerprints
 from roomprint.validation.health import Finding, Health
+from roomprint.validation.matching import Matches
+from roomprint.validation.moved import moved_emitters
 from roomprint.validation.stays import stays
-from roomprint.validation.unnamed import odd_stays, unnamed_places
+from roomprint.validation.unnamed import unnamed_places
 
 GOOD_ENOUGH = 0.95  # a site that is all taught, and this often right, needs no further receiver
-COMMON = 0.2  # of the recent scans hear an emitter that is worth calling new
+MOST_STAYS = 1000
 
 
 def checkup(
@@ -35,7 +37,8 @@ def checkup(
 ) -> Health:
     """`readings` are the recent scans', calibrated and numbered like `emitters`; `fixes` guess where each was."""
     located = recent.with_columns(**{label: fixes.columns.get(label) for label in LABELS})
-    news = [*_changes(profile, places, emitters, located, readings), *_new(emitters, located)]
+    order = np.argsort(recent.time, kind="stable")
+    news = _changes(profile, places, emitters, located.take(order), fixes.known[order], readings.take(order))
     answered = located.given("room") & fixes.known
     probability = fixes.columns.get("probability", np.zeros(len(recent)))
     advice = advise(layout, health.taught, located.room[answered], probability[answered])
@@ -55,22 +58,19 @@ def _taught_rooms(health: Health, profile: Profile, places: Places, emitters: Se
 
 
 def _changes(
-    profile: Profile, places: Places, emitters: Sequence[str], located: Scans, readings: Readings
+    profile: Profile, places: Places, emitters: Sequence[str], located: Scans, known: Bools, readings: Readings
 ) -> Iterator[Finding]:
+    """The scans are in order of time."""
     if not len(located):
         return
     zone, stay = profile.zone_of(located, places), stays(located, readings)
-    order = np.argsort(located.time, kind="stable")
-    rows = order[first_rows(factorize(readings.signatures()[order]))]
-    rows = rows[profile.within(zone, readings)[rows]]
-    recent, none = Recent(readings, factorize(located.device), zone, stay), np.zeros(len(emitters), bool)
-    gone = drift.vanished(profile, recent.take(rows)) if len(rows) else none
-    moved = drift.changed(profile, recent.take(rows), gone) if len(rows) else none
-    odd = odd_stays(profile, readings, stay, zone, gone | moved)
-    # What is still odd without those emitters is a place that was never taught, and says nothing about them.
-    if moved.any():
-        familiar = rows[~odd[stay[rows]]]
-        moved = moved & drift.changed(profile, recent.take(familiar), gone) if len(familiar) else none
+    distinct = np.sort(first_rows(factorize(readings.signatures())))
+    indoors = distinct[profile.within(zone, readings)[distinct]]
+    gone = moved = np.zeros(len(emitters), bool)
+    if len(indoors):
+        recent = Recent(readings, factorize(located.device), zone, stay).take(indoors)
+        gone = vanished(profile, recent)
+        moved = _moved(profile, recent, gone)
     loudest = profile.loudest_rooms(places)
 
     def rooms_of(which: Bools) -> dict[str, str]:
@@ -79,14 +79,22 @@ def _changes(
     yield from emitter_findings("vanished", rooms_of(gone))
     yield from emitter_findings("changed", rooms_of(moved))
     if places.rooms:
-        yield from unnamed_places(located, readings, stay, odd, profile.reach)
+        yield from unnamed_places(profile, located, known, readings, stay, gone | moved)
+    yield from _new(emitters, located, arrived(profile, located, zone, readings, gone))
 
 
-def _new(emitters: Sequence[str], located: Scans) -> Iterator[Finding]:
+def _moved(profile: Profile, recent: Recent, gone: Bools) -> Bools:
+    stay = factorize(recent.stay)
+    last_row = np.zeros(stay.max() + 1, np.int64)
+    np.maximum.at(last_row, stay, np.arange(len(stay)))
+    latest = np.argsort(last_row)[-MOST_STAYS:]
+    matches = Matches.of(profile, fingerprints(recent.readings, stay).take(latest), gone)
+    return moved_emitters(matches, recent.device[last_row[latest]], len(gone))
+
+
+def _new(emitters: Sequence[str], located: Scans, common: Bools) -> Iterator[Finding]:
     readings, surveyed = located.readings, set(emitters)
-    times = np.bincount(readings.emitter, minlength=len(located.emitters))
-    common = np.flatnonzero(times >= max(EVIDENCE, COMMON * len(located))).tolist()
-    new = [number for number in common if located.emitters[number] not in surveyed]
+    new = [number for number in np.flatnonzero(common).tolist() if located.emitters[number] not in surveyed]
 
     def loudest(number: int) -> str:
         hearings = np.flatnonzero(readings.emitter == number)

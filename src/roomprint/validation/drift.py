@@ -1,4 +1,4 @@
-"""Emitters that have vanished, changed or appeared since the survey."""
+"""Emitters that have vanished or appeared since the survey."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from roomprint.core.readings import KINDS, WEAKEST
 from roomprint.core.scans import MODELLED, Readings, Scans
 from roomprint.methods.totals import totals
 from roomprint.places import Places
-from roomprint.validation.fingerprints import USUALLY, scatter
+from roomprint.validation.fingerprints import FAINT_DBM, USUALLY, levels_at, medians, scatter
 from roomprint.validation.health import SQUARE, Finding, Kind
 
 EVIDENCE = 8  # readings heard, or expected, before anything is said of an emitter
@@ -22,17 +22,16 @@ CLEAR_DB = 8.0  # above that, for a silence to count against an emitter that was
 FADE_DB = 4.0  # scale of the logistic spread of a spot's level around its zone's
 MOST_SPOTS = 3  # of one device in one zone that count as independent, since people return to the same ones
 OUTSIDE_DB = 8.0  # below its zone's second loudest emitter, a scan's loudest shows that it was taken elsewhere
-CHANGED_DB = 8.0
-CHANGED_RATIO, LOUD_DBM = 2.0, -72.0  # ... and against the usual shift of the emitters that are louder than this
-CHANGED_SHARE = 0.35  # of the zones, and of the stays, that hear it: a moved emitter keeps its level in some
-CHANGED_ZONES, COMPARED_ZONES = 3, 5  # with fewer, the scans may as well come from a room that was never taught
-CHANGED_STAYS = 16  # since one spot can be that far from its zone's level
-OTHERS_OFF = 0.2  # if more of the other emitters' levels are off too, it is the place that differs
+LOUD_DBM = -72.0  # from which on an emitter has a say in the answer
+COMMON = 0.2  # of the scans that could, hear an emitter that is worth calling new
 NAMED = 12  # emitters spelled out in a message
 
 _WORDS = {
     "vanished": ("No longer heard", "Check the power of any that is yours."),
-    "changed": ("Heard at other levels, as if moved", "Survey those rooms again."),
+    "changed": (
+        "Heard at other levels, as if moved",
+        "Put it back, or say where it is now and teach those rooms again.",
+    ),
     "new": ("Often heard now, but not in the model", "They are learned from use, or from another survey."),
 }
 
@@ -101,7 +100,7 @@ def vanished(profile: Profile, heard: Recent) -> Bools:
     np.maximum.at(last, readings.emitter, readings.scan)
     faintest = np.full(heard.device.max() + 1, SENSITIVITY_DBM)
     np.minimum.at(faintest, heard.device[readings.scan], readings.value)
-    gain = _medians(_shifts(profile, heard), heard.device[readings.scan], len(faintest))
+    gain = medians(_shifts(profile, heard), heard.device[readings.scan], len(faintest))
 
     # By the survey: each device should hear, in each zone, what the survey heard there.
     visit = factorize(heard.device, heard.zone)
@@ -132,29 +131,21 @@ def vanished(profile: Profile, heard: Recent) -> Bools:
     return np.asarray((surprise >= SURPRISE) & (expected >= EVIDENCE))
 
 
-def changed(profile: Profile, heard: Recent, gone: Bools) -> Bools:
-    """The emitters that are off their level in many zones, while the others there are as surveyed."""
-    readings, count = heard.readings, len(profile.kinds)
-    shift = _shifts(profile, heard)
-    shift -= _medians(shift, readings.scan, len(heard.zone))[readings.scan]  # the phone's own gain
-    # Each stay counts once, or else a phone on a shelf would speak for the whole site.
-    pair = factorize(heard.stay[readings.scan], heard.zone[readings.scan], readings.emitter)
-    first = first_rows(pair)
-    emitter, zone = readings.emitter[first], heard.zone[readings.scan[first]]
-    by_stay = _medians(np.abs(shift), pair, len(first))
-    # In large rooms, or through a phone with another slope, every loud emitter is some way off.
-    loud = by_stay[_medians(readings.value, pair, len(first)) > LOUD_DBM]
-    far = max(CHANGED_DB, CHANGED_RATIO * float(np.median(loud)) if len(loud) else 0.0)
-    cell = factorize(emitter, zone)
-    first = first_rows(cell)
-    off = _medians(by_stay, cell, len(first)) >= far
-    zones, zones_off = np.bincount(emitter[first], minlength=count), np.bincount(emitter[first], off, count)
-    suspect = (zones_off >= min(CHANGED_ZONES, len(profile.zones))) & (zones_off >= CHANGED_SHARE * zones) & ~gone
-    suspect &= zones >= min(COMPARED_ZONES, len(profile.zones))
-    stays, stays_off = np.bincount(emitter, minlength=count), np.bincount(emitter, by_stay >= far, count)
-    suspect &= (stays_off >= CHANGED_STAYS) & (stays_off >= CHANGED_SHARE * stays)
-    others = ~suspect[emitter]
-    return np.asarray(suspect & (np.count_nonzero(by_stay[others] >= far) <= OTHERS_OFF * others.sum()))
+def arrived(profile: Profile, located: Scans, zone: Ints, readings: Readings, gone: Bools) -> Bools:
+    """Which of the scans' own emitters are common, or have been where a `gone` one was heard, since it last was.
+
+    The scans are in order of time, and `readings` are theirs, numbered like the survey's emitters.
+    """
+
+    def common(rows: Bools) -> Bools:
+        times = np.bincount(located.readings.emitter, rows[located.readings.scan], len(located.emitters))
+        return np.asarray(times >= max(EVIDENCE, COMMON * rows.sum()))
+
+    found, usual = common(np.ones(len(located), bool)), profile.fingerprints
+    for emitter in np.flatnonzero(gone)[:NAMED]:
+        last = readings.scan[readings.emitter == emitter].max(initial=-1)
+        found |= common(np.isin(zone, usual.scan[usual.emitter == emitter]) & (np.arange(len(located)) > last))
+    return found
 
 
 def emitter_findings(kind: Kind, rooms: Mapping[str, str]) -> Iterator[Finding]:
@@ -191,19 +182,12 @@ def _since(heard: Recent, kinds: Ints, of_scan: Ints, group: Ints, emitter: Ints
 
 def _shifts(profile: Profile, heard: Recent) -> Floats:
     """How far each reading is above its zone's level."""
-    levels, readings = profile.levels, heard.readings
-    surveyed = levels.scan.astype(np.int64) << 32 | levels.emitter
-    wanted = heard.zone[readings.scan].astype(np.int64) << 32 | readings.emitter
-    slot = np.minimum(np.searchsorted(surveyed, wanted), len(surveyed) - 1)
-    return readings.value - np.where(surveyed[slot] == wanted, levels.value[slot], np.minimum(readings.value, -90))
+    readings = heard.readings
+    unheard = np.minimum(readings.value, FAINT_DBM)
+    return readings.value - levels_at(profile.levels, heard.zone[readings.scan], readings.emitter, unheard)
 
 
 def _keys(scans: Scans, places: Places) -> Ints:
     room, storey = places.numbers(scans)
     column, row = (np.nan_to_num(axis // SQUARE).astype(np.int64) & 0xFFFFF for axis in (scans.x, scans.y))
     return np.where(room >= 0, room, ~((storey.astype(np.int64) & 0xFFFFF) << 40 | column << 20 | row))
-
-
-def _medians(values: Floats, codes: Ints, count: int) -> Floats:
-    start, ordered = offsets(np.bincount(codes, minlength=count)), np.append(values[np.lexsort((values, codes))], 0.0)
-    return np.asarray(ordered[(start[:-1] + start[1:]) // 2])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows, ranks
+from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows, offsets, ranks
 from roomprint.core.scans import Readings
 from roomprint.methods.radiomap import block
 from roomprint.methods.totals import totals
@@ -26,6 +26,21 @@ def fingerprints(readings: Readings, group: Ints) -> Readings:
 def fingerprint(readings: Readings) -> Readings:
     """One row for all these scans."""
     return fingerprints(readings, np.zeros(len(readings.heard), np.int64))
+
+
+def levels_at(table: Readings, row: Ints, emitter: Ints, otherwise: Floats) -> Floats:
+    """The level of each of these emitters in its row of the table."""
+    listed = np.append(table.scan.astype(np.int64) << 32 | table.emitter, np.iinfo(np.int64).max)
+    wanted = row.astype(np.int64) << 32 | emitter
+    slot = np.searchsorted(listed, wanted)
+    return np.where(listed[slot] == wanted, np.append(table.value, 0.0)[slot], otherwise)
+
+
+def medians(values: Floats, codes: Ints, count: int) -> Floats:
+    """For each of `count` codes."""
+    start = offsets(np.bincount(codes, minlength=count))
+    ordered = np.append(values[np.lexsort((values, codes))], 0.0)
+    return np.asarray(ordered[(start[:-1] + start[1:]) // 2])
 
 
 def looks(run: Ints) -> Ints:

@@ -7,17 +7,21 @@ from typing import Literal
 
 import numpy as np
 
-from roomprint.arrays import Floats, Texts, factorize, groups
+from roomprint.arrays import Floats, Ints, Texts, factorize, groups
 from roomprint.core.readings import ENOUGH_SCANS
 from roomprint.core.scans import Scans
 from roomprint.validation.folds import Fold, Outcome
+from roomprint.validation.splits import ENOUGH_GROUPS, SAMPLE_ROOMS
 from roomprint.validation.wandering import Stray, strays
 
 Kind = Literal[
-    "confused", "thin", "mislabelled", "wandered", "vanished", "changed", "new", "unnamed", "twin", "receiver", "lesson"
-]
+    "confused", "thin", "mislabelled", "wandered", "unanswered",
+    "vanished", "changed", "new", "unnamed", "twin", "receiver", "lesson",
+]  # fmt: skip
 
 CONFUSED = 0.2  # the share of two rooms' scans that go to each other
+WIDEST_ERROR = 0.1  # the standard error of an accuracy that is worth showing
+FEWEST_SESSIONS = 3  # of a room, for the others to outvote one
 MOST_FINDINGS = 10  # of one kind
 SQUARE = 10.0  # metres: the side of the patches of floor that are compared
 
@@ -57,7 +61,7 @@ class Health:
         figures = [] if self.accuracy is None else [f"{self.accuracy:.0%} right rooms"]
         figures += [] if self.mean_error is None else [f"a mean error of {self.mean_error:.1f} m"]
         if not figures:
-            return "Accuracy has not been measured, since that takes more labelled scans, of two places or more."
+            return "Accuracy has not been measured, since that takes more lessons, all over the site."
         caveat = " That is optimistic, since they come from the same visits as the rest." if self.optimistic else ""
         return f"Held-out {self.held_out} got {' and '.join(figures)}.{caveat}"
 
@@ -69,28 +73,50 @@ class Health:
 def assess(survey: Scans, held_out: str, optimistic: bool, folds: list[Fold]) -> Health:
     """Judge a survey by how its held-out scans fare."""
     taught, astray = tuple(sorted(set(survey.room) - {""})), strays(survey)[:MOST_FINDINGS]
-    findings, accuracy, mean_error = [*(_wandered(survey, stray) for stray in astray), *_thin_rooms(survey)], None, None
+    findings = [*(_wandered(survey, stray) for stray in astray), *_thin_rooms(survey)]
+    if not folds:
+        return Health(None, None, held_out, optimistic, tuple(findings), taught=taught)
+    truth = Scans.concat([fold.singles.truth for fold in folds])
+    guessed, sure, metres = map(np.concatenate, zip(*map(_outcome, folds), strict=True))
+    roomed = truth.given("room")
+    true, answered = truth.room[roomed], guessed[roomed]
+    group = np.concatenate([fold.singles.group for fold in folds])[roomed]
+    rooms = {room for fold in folds for room in fold.locator.method.places.rooms}
+    accuracy = _accuracy(true, answered, group, len(rooms))
+
+    # A session that wandered explains its own mistakes, and makes its neighbour's look like mistakes too.
+    judged = ~np.isin(truth.session, [survey.session[stray.rows[0]] for stray in astray])
+    explained = {frozenset((survey.room[stray.rows[0]], stray.room)) for stray in astray}
     confusion: Counter[tuple[str, str]] = Counter()
-    if folds:
-        truth = Scans.concat([fold.singles.truth for fold in folds])
-        guessed, sure, metres = map(np.concatenate, zip(*map(_outcome, folds), strict=True))
-        if (roomed := truth.given("room")).any():
-            accuracy = float((guessed == truth.room)[roomed].mean()) if len(taught) > 1 else None
-            confusion.update(zip(truth.room[roomed], guessed[roomed], strict=True))
-            # A session that wandered explains its own mistakes, and makes its neighbour's look like mistakes too.
-            wandered = np.isin(truth.session, [survey.session[stray.rows[0]] for stray in astray])
-            explained = {frozenset((survey.room[stray.rows[0]], stray.room)) for stray in astray}
-            confused = _confused(truth.room[roomed], guessed[roomed])
-            findings = [
-                *_mislabelled(truth.take(~wandered), guessed[~wandered], sure[~wandered]),
-                *(finding for finding in confused if frozenset(finding.subjects) not in explained),
-                *findings,
-            ]
-        if len(metres):
-            mean_error = float(metres.mean())
-            findings += _weak_spots(truth.take(truth.positioned), metres)
+    if accuracy is None:
+        sessions = Counter(room for room, _ in set(zip(survey.room, survey.session, strict=True)))
+        judged &= np.array([sessions[room] >= FEWEST_SESSIONS for room in truth.room], bool)
+    else:
+        confusion.update(zip(true, answered, strict=True))
+        findings[:0] = [found for found in _confused(true, answered) if frozenset(found.subjects) not in explained]
+    if judged.any():
+        findings[:0] = _mislabelled(truth.take(judged), guessed[judged], sure[judged])
+
+    mean_error = None
+    if len(metres):
+        mean_error = float(metres.mean())
+        findings += _weak_spots(truth.take(truth.positioned), metres)
     cells = tuple((*pair, count) for pair, count in sorted(confusion.items()))
     return Health(accuracy, mean_error, held_out, optimistic, tuple(findings), cells, taught)
+
+
+def _accuracy(true: Texts, guessed: Texts, group: Ints, rooms: int) -> float | None:
+    """None unless the held-out scans can support it. The scans of a `group` err together, and so count as one trial.
+
+    A few corrections cannot: each is one spot, and was chosen since the model was wrong there.
+    """
+    tested, trials = len(set(true)), len(set(group))
+    if tested < 2 or tested < min(rooms // 2 + 1, SAMPLE_ROOMS):
+        return None
+    accuracy = float(np.mean(true == guessed))
+    thorough = tested == rooms and trials >= ENOUGH_GROUPS
+    precise = accuracy > 0.5 and np.sqrt(accuracy * (1 - accuracy) / trials) <= WIDEST_ERROR
+    return accuracy if thorough or precise or trials >= (0.5 / WIDEST_ERROR) ** 2 else None
 
 
 def _outcome(fold: Fold) -> tuple[Texts, Floats, Floats]:

@@ -30,24 +30,28 @@ async def lead(hub: Hub, companions: Sequence[Companion]) -> None:
     while True:
         while not hub.leading:
             await asyncio.sleep(0.1)
-        duties = [
-            every(0.2, Refitter(hub).refit_due),
-            every(1.0, Placer(hub).place_due),
-            every(1.0, Absorber(hub).absorb_due),
-            every(0.5, partial(_expire, hub)),
-            every(1.0, ReceiverWatch(hub).review),
-            every(1.0, Counting(hub).review),
-            every(0.1, partial(_build_scans, hub)),
-            every(2.0, partial(asyncio.to_thread, retention.keep_space, hub.database)),
-            every(PURGE_SECONDS, partial(asyncio.to_thread, Purger(hub).purge)),
-            *(every(5, partial(companion, hub)) for companion in companions),
-        ]
-        tasks = [asyncio.create_task(duty) for duty in duties]
+        chores = [*duties(hub), *((5.0, partial(companion, hub)) for companion in companions)]
+        tasks = [asyncio.create_task(every(seconds, chore)) for seconds, chore in chores]
         try:
             while hub.leading:
                 await asyncio.sleep(0.1)
         finally:
             await cancel(*tasks)
+
+
+def duties(hub: Hub) -> list[tuple[float, Callable[[], Awaitable[object]]]]:
+    """Each with the seconds between its turns."""
+    return [
+        (0.1, partial(_build_scans, hub)),
+        (0.5, partial(_expire, hub)),
+        (1.0, ReceiverWatch(hub).review),
+        (1.0, Counting(hub).review),
+        (1.0, Placer(hub).place_due),
+        (0.2, Refitter(hub).refit_due),
+        (1.0, Absorber(hub).absorb_due),
+        (2.0, partial(asyncio.to_thread, retention.keep_space, hub.database)),
+        (PURGE_SECONDS, partial(asyncio.to_thread, Purger(hub).purge)),
+    ]
 
 
 async def _expire(hub: Hub) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from roomprint.inference.presets import preset
 from roomprint.server.live.hub import Hub, LiveSite
-from roomprint.server.upkeep.checking import check
+from roomprint.server.upkeep.checking import come_or_gone
 from roomprint.server.upkeep.refitting import run_fitter
 from roomprint.store.knowledge.survey import DAY
 
@@ -61,7 +61,7 @@ class Absorber:
                 continue
             if now - pace.watched >= WATCH_SECONDS:
                 pace.watched = now
-                pace.notice(await asyncio.to_thread(_come_or_gone, site))
+                pace.notice(await asyncio.to_thread(come_or_gone, site, WATCHED_SCANS))
             if pace.due(now, settings.scan_days) and not site.status.stale and await self._round(site):
                 pace.learned(time.monotonic(), scans)
                 await asyncio.sleep(REST * (time.monotonic() - now))
@@ -83,8 +83,3 @@ class Absorber:
         await hub.refresh()
         await hub.load_model(site)
         return True
-
-
-def _come_or_gone(site: LiveSite) -> set[News]:
-    findings = health.findings if (health := check(site, WATCHED_SCANS)) else ()
-    return {(found.kind, id) for found in findings if found.kind in ("vanished", "new") for id in found.subjects}

@@ -56,6 +56,8 @@ function told(site, finding, arrivals, name) {
         message: message.replace(/^Session \S+ is labelled/, "A lesson was for"),
         action: admin && button("Trim", () => trim(site, finding), "small"),
       };
+    case "unanswered":
+      return { title: `${subjects[0]} is never the answer`, action: survey };
     case "unnamed":
       return {
         title: "What is this place called?",

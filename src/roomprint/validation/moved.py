@@ -1,0 +1,77 @@
+"""Emitters that were moved unannounced.
+
+A stay's levels are its zone's, plus the device's gain, plus a normal error for each emitter. The error of a moved
+emitter is MOVED_DB. Each stay gives the log-likelihood ratio of "moved" for each emitter, taking whichever zone fits
+it best in either case. A place that was never taught fits badly too, but in one zone, and a move shows in several.
+"""
+
+import numpy as np
+
+from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows
+from roomprint.validation.drift import MOST_SPOTS, SURPRISE
+from roomprint.validation.fingerprints import FAINT_DBM, levels_at, medians
+from roomprint.validation.matching import Matches
+
+# Priors, as deviations in dB
+MOVED_DB, LEAST_ERROR_DB = 16.0, 5.0
+GAIN_DB = 3.0  # of one stay, around its device's
+
+DEVIATIONS_A_MEDIAN = 1.48  # of the absolute values of a normal variable
+STRONGEST_STAY = 4.0  # the ratio that one stay may give, since it could be anywhere
+TELLING = 0.5  # the mean ratio of a zone's stays, for it to count as one that shows the move
+FEWEST_ZONES = 3
+HALVINGS = 4  # of the stays, to try later and later times for the move
+
+
+def moved_emitters(matches: Matches, device: Ints, count: int) -> Bools:
+    """Of `count` emitters. The stays are in order of time, and `device` numbers whose each is."""
+    moved = np.zeros(count, bool)
+    if not len(matches.heard.value):
+        return moved
+    stay, emitter, zone, ratio = _ratios(matches, device)
+    for halving in range(HALVINGS):
+        since = stay >= len(matches.zone) * (1 - 0.5**halving)
+        cell = factorize(emitter[since], zone[since])
+        stays = np.bincount(cell)
+        mean = np.bincount(cell, ratio[since]) / stays
+        of_cell = emitter[since][first_rows(cell)]
+        surprise = np.bincount(of_cell, mean * np.minimum(stays, MOST_SPOTS), count)
+        zones = np.bincount(of_cell, mean >= TELLING, count)
+        moved |= (surprise >= SURPRISE) & (zones >= FEWEST_ZONES)
+    return moved
+
+
+def _shifts(matches: Matches, device: Ints) -> tuple[Floats, float]:
+    """How far each reading is above its zone's level, allowing for its device's gain; and the usual error."""
+    heard, (stays, candidates) = matches.heard, matches.zone.shape
+    pair = heard.scan
+    shift = heard.value - levels_at(matches.usual, pair, heard.emitter, np.minimum(heard.value, FAINT_DBM))
+    gain = np.bincount(pair, shift, matches.zone.size) / np.maximum(heard.heard, 1)
+    residual = shift - gain[pair]
+    scatter = np.bincount(pair, residual**2, matches.zone.size).reshape(stays, candidates)
+    best = np.arange(stays) * candidates + scatter.argmin(axis=1)
+    # In large rooms, or through a phone with another slope, every emitter is some way off.
+    error = DEVIATIONS_A_MEDIAN * np.median(np.abs(residual[np.isin(pair, best)]))
+    of_device = medians(gain[best], device, device.max() + 1)
+    return shift - of_device[device[pair // candidates]], float(np.clip(error, LEAST_ERROR_DB, MOVED_DB))
+
+
+def _ratios(matches: Matches, device: Ints) -> tuple[Ints, Ints, Ints, Floats]:
+    """For each stay and each emitter that it heard: the two, the stay's zone if that one was moved, and the ratio."""
+    heard, candidates = matches.heard, matches.zone.shape[1]
+    pair = heard.scan
+    shift, error = _shifts(matches, device)
+    count, total, squares = (np.bincount(pair, shift**n, matches.zone.size).astype(float) for n in range(3))
+
+    def likelihood(count: Floats, total: Floats, squares: Floats) -> Floats:
+        return np.asarray(-(squares - total**2 / (count + (error / GAIN_DB) ** 2)) / (2 * error**2))
+
+    as_taught = likelihood(count, total, squares).reshape(matches.zone.shape).max(axis=1)
+    doubt = 1 - (error / MOVED_DB) ** 2  # the share of its weight that a moved emitter loses
+    as_moved = likelihood(count[pair] - doubt, total[pair] - doubt * shift, squares[pair] - doubt * shift**2)
+    as_moved += np.log(error / MOVED_DB)
+    stay = pair // candidates
+    order = np.argsort(-as_moved, kind="stable")
+    chosen = order[first_rows(factorize(stay[order], heard.emitter[order]))]
+    ratio = np.minimum(as_moved[chosen] - as_taught[stay[chosen]], STRONGEST_STAY)
+    return stay[chosen], heard.emitter[chosen], matches.zone.ravel()[pair[chosen]], ratio
