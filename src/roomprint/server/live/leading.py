@@ -30,8 +30,8 @@ async def lead(hub: Hub, companions: Sequence[Companion]) -> None:
     while True:
         while not hub.leading:
             await asyncio.sleep(0.1)
-        chores = [*duties(hub), *((5.0, partial(companion, hub)) for companion in companions)]
-        tasks = [asyncio.create_task(every(seconds, chore)) for seconds, chore in chores]
+        tasks = [asyncio.create_task(every(seconds, duty)) for seconds, duty in duties(hub)]
+        tasks += [asyncio.create_task(every(5, partial(companion, hub))) for companion in companions]
         try:
             while hub.leading:
                 await asyncio.sleep(0.1)
