@@ -15,6 +15,7 @@ from roomprint.core.detections import Detections
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
 from roomprint.core.scans import LABELS, Scans
+from roomprint.inference.phones import Paced
 from roomprint.inference.presets import preset
 from roomprint.learning.experience import Experience
 from roomprint.learning.fitting import fit
@@ -25,6 +26,7 @@ from roomprint.store import Site
 from roomprint.store.edits.moves import Move
 from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.knowledge.experience import Experiences, Loss, Progress, Summary
+from roomprint.store.knowledge.walks import Walks
 from roomprint.store.records import to_records
 from roomprint.validation.fingerprints import fingerprints
 
@@ -37,6 +39,7 @@ LOUD_DBM = -65.0  # in some room: an emitter that hangs in the building
 class Knowledge:
     method: str
     survey: Scans
+    paces: Paced  # of the survey's walks
     layout: Layout
     replaced: dict[str, str]
     moved: dict[str, float]
@@ -45,14 +48,14 @@ class Knowledge:
 
     @classmethod
     def of(cls, site: Site, method: str) -> Self:
-        survey, replaced = site.survey.scans(), Emitters(site).replaced()
+        survey, paces, replaced = site.survey.scans(), Walks(site).paces(), Emitters(site).replaced()
         layout = succeeded(site.layout(), replaced)
         if not (layout.emitters and preset(method).adapts):
             # People draw doors before they learn the rooms behind them.
             rooms = {*survey.room[survey.readings.heard > 0], *(outline.room for outline in layout.outlines)}
             layout = replace(layout, doors=tuple(door for door in layout.doors if rooms.issuperset(door)))
         moved = {id: note.moved for id, note in Emitters(site).all().items() if note.moved}
-        return cls(method, survey, layout, replaced, moved, Experiences(site).progress(), _experience(site))
+        return cls(method, survey, paces, layout, replaced, moved, Experiences(site).progress(), _experience(site))
 
     @property
     def adapts(self) -> bool:
@@ -69,6 +72,7 @@ class Knowledge:
             experience=self.experience,
             replaced=self.replaced,
             moved=self.moved,
+            inertial=self.paces or None,
         )
 
     def after(self, use: Scans, detections: Detections, through: float) -> Self:

@@ -1,18 +1,23 @@
 """Sensor Logger's pushes, from simulated phones."""
 
+import io
 import time
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from scipy.spatial.transform import Rotation
 
 from roomprint.core.pedometer import Pedometer
+from roomprint.learning.sites import refit
 from roomprint.server.live.gathering import Gathering, Sighting
 from roomprint.server.sources.sensor_logger import Push
 from roomprint.simulation import Building
 from roomprint.simulation.phone import sensed_walk
 from roomprint.simulation.pushes import pushes
+from roomprint.store import archive
 from roomprint.store.engine import schema
+from roomprint.store.knowledge.walks import Walks
 from roomprint.store.tracks import paces
 from roomprint.store.tracks.devices import Devices
 from roomprint.store.tracks.history import History
@@ -66,6 +71,18 @@ def test_samples_become_the_same_steps_as_in_a_file_and_are_kept_for_hours_only(
     assert len(stored_paces(empty)) == len(counted)
     history.purge(settings, clock.now + 5 * 3600)
     assert len(stored_paces(empty)) == 0
+
+
+def test_erasing_a_phone_takes_its_steps_and_leaves_its_walk_without_its_name(empty, clock):
+    walk(empty, clock, 0)
+    assert empty.request("DELETE", "device", params={"name": "phone"}).is_success
+    with empty.store.database.reading() as connection:
+        devices = sa.select(schema.devices.c.id)
+        assert not connection.execute(schema.paces.select().where(schema.paces.c.device.not_in(devices))).all()
+    ((name, session),) = Walks(empty.store).paces()
+    assert name == f"erased device {session}"
+    post(empty, recording()[0])
+    assert len(stored_paces(empty)) < 3
 
 
 def test_repeated_and_overtaken_pushes_count_no_step_and_no_scan_twice(empty):
@@ -147,6 +164,16 @@ def test_a_fault_is_told_to_the_phone_and_the_page_and_loses_no_scan(empty, make
     assert len(empty.get("scans")) == scans
 
 
+def walk(site, clock, seed):
+    """Survey by a simulated stroll, with a tap every two seconds."""
+    scans, samples = sensed_walk(BUILDING, 200, stay=1, seed=seed)
+    start = clock.now + 60
+    send(site, pushes(scans, samples, start, period=10), clock)
+    times = scans.time - scans.time[0] + start
+    taps = [{"time": t, "x": x, "y": y} for t, x, y in zip(times, scans.x, scans.y, strict=True)]
+    return site.call("POST", "walks", {"device": "phone", "taps": taps})
+
+
 def test_a_walks_steps_place_its_scans_so_that_a_stop_moves_nothing(empty, clock):
     scans, samples = sensed_walk(BUILDING, 40, stay=0.1)
     samples.acceleration[samples.time < samples.time[0] + 20] = 0, 4.7, 8.6
@@ -159,3 +186,31 @@ def test_a_walks_steps_place_its_scans_so_that_a_stop_moves_nothing(empty, clock
     assert x == sorted(x)
     assert x[-1] > 4
     assert empty.get(f"walks/{added['session']}")["steps"] > 15
+
+
+def test_walks_teach_north_and_the_field_and_steps_then_improve_a_live_track(server, empty, clock):
+    empty.store.set_layout(BUILDING.layout)
+    for seed in range(3):
+        assert "steps" in walk(empty, clock, seed)["summary"]
+    reckoner = refit(empty.store).locator.reckoner
+    assert np.degrees(reckoner.gait.north) == pytest.approx(25, abs=6)
+    assert reckoner.magnetic is not None
+    server.run(server.hub.refresh())
+    server.run(server.hub.load_model(server.hub.sites[empty.name]))
+
+    scans, samples = sensed_walk(BUILDING, 120, stay=1, seed=9)
+    for message in pushes(scans, samples, clock.now + 60, period=2):
+        send(empty, [message], clock, device="with")
+        send(empty, [without(message, "accelerometer")], clock, device="without")
+
+    def error(device):
+        fixes = [scan["fix"] for scan in reversed(empty.get("scans", device=device, limit=200))]
+        return np.nanmean(np.hypot(*(np.array([(fix["x"], fix["y"]) for fix in fixes], float).T - (scans.x, scans.y))))
+
+    assert error("with") < 0.8 * error("without")
+
+    copy = server.add_site()
+    archive.restore(copy.store, io.BytesIO(b"".join(archive.export(empty.store))))
+    exported, imported = ([own.tobytes() for own in Walks(site.store).paces().values()] for site in (empty, copy))
+    assert exported == imported
+    server.store.remove_site(copy.store)
