@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from PIL import Image
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.layout import Emitter, Layout, Outline, Plan, Storey
+from roomprint.core.layout import Doorway, Emitter, Layout, Outline, Plan, Sensor, Storey
 from roomprint.core.scans import Scans
 from roomprint.store import Label, Missing, Store, edits
 from roomprint.store.alerts.zones import Zones
@@ -263,6 +263,32 @@ def test_an_emitter_is_changed_wholly_or_not_at_all(site):
     assert (site.layout().emitters[0], Emitters(site).all()["router"].title) == (Emitter("router", "Hall"), "Router")
     Edits(site).undo()
     assert (site.layout(), Emitters(site).all()) == (before, {})
+
+
+def test_a_doorway_lies_on_a_wall_follows_its_floor_and_goes_with_its_door_or_floor(site):
+    journal = Edits(site)
+    with pytest.raises(RoomprintError, match="no wall"):
+        journal.apply(edits.SetDoorway(x=2, y=2))
+    for x, y in [(4, 0.8), (4, 1), (0, 2)]:
+        journal.apply(edits.SetDoorway(x=x, y=y))
+    journal.apply(edits.Scale(factor=2))
+    journal.apply(edits.SetFloor(floor=-1, was={"floor": 0}))
+    inner, outer = Doorway(8, 2, -1), Doorway(0, 4, -1)
+    for edit, left in [
+        (edits.SetDoor(rooms=("hall", "kitchen"), open=False), (outer,)),
+        (edits.SetDoorway(x=0, y=4.2, floor=-1, open=False), (inner,)),
+        (edits.RemoveFloor(floor=-1), ()),
+    ]:
+        assert site.layout().doorways == (inner, outer)
+        journal.apply(edit)
+        assert site.layout().doorways == left
+        journal.undo()
+
+
+def test_a_sensor_is_in_one_room_or_in_none(site):
+    for id, room, placed in [("pir", "den", "Den"), ("PIR", "hall", "Hall"), ("pir", None, None)]:
+        Edits(site).apply(edits.SetSensor(id=id, room=room))
+        assert site.layout().sensors == ((Sensor(id, placed),) if placed else ())
 
 
 def test_an_edit_or_an_undoing_that_is_sent_again_is_made_once(site):

@@ -46,6 +46,9 @@ def test_drawing_a_plan_gives_the_layout_that_the_library_reads(editor, empty, p
     editor.tap(0.6, 0.6)
     expect(editor.button("Remove the door from Kitchen to Study")).to_be_visible()
     assert editor.fits_the_screen()
+    for down, done in [(0.6, "Placed"), (0.6, "Removed"), (0.4, "Placed")]:
+        editor.tap(0.505, down)
+        expect(editor.button("Undo")).to_have_attribute("title", f"Undo: {done} a doorway")
 
     editor.press("Select")
     editor.tap(0.3, 0.5)
@@ -60,6 +63,8 @@ def test_drawing_a_plan_gives_the_layout_that_the_library_reads(editor, empty, p
     kitchen, study = layout.outlines
     assert layout == empty.store.layout()
     assert layout.doors == (("Kitchen", "Study"),)
+    assert [way.x for way in layout.doorways] == [study.points[0][0]]
+    assert empty.call("PUT", "layout", stored := empty.get("layout")) == stored
     assert (kitchen.room, len(kitchen.points), study.room, len(study.points)) == ("Kitchen", 4, "Study", 6)
     assert [size(kitchen)[0], size(study)[0]] == pytest.approx([4, 4], abs=0.1)
     assert study.points[0] in kitchen.points  # the tap that nearly met a corner was moved onto it

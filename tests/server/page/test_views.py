@@ -144,12 +144,17 @@ def test_health_names_a_silent_receiver_and_vanished_emitters(admin, server, hom
     expect(admin.page.get_by_text("attic")).to_have_count(0)
 
 
-def test_health_lists_motion_sensors_and_says_when_scans_give_way(admin, home, monkeypatch):
+def test_health_lists_and_places_motion_sensors_and_says_when_scans_give_way(admin, home, monkeypatch):
     monkeypatch.setattr(retention, "horizon", lambda database, now: now - 2.3 * 86_400)
     home.call("POST", "detections", {"sensor": "pir", "state": "on"})
     admin.go("Health")
     admin.sees("raw scans are kept for 2.3 days instead of 7 days")
     admin.sees("In no room, so it is not used")
+    admin.press("Choose the room of pir")
+    admin.page.get_by_role("dialog").get_by_role("combobox").select_option("hall")
+    admin.answer("Save")
+    admin.sees("hall · heard from")
+    assert home.get("layout")["sensors"] == [{"id": "pir", "room": "hall"}]
 
 
 def test_devices_are_named_and_erased(admin, home, flat):

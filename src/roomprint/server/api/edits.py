@@ -29,12 +29,14 @@ class NewEdit(Versioned):
         edits.SetOutline
         | edits.RemoveOutline
         | edits.SetDoor
+        | edits.SetDoorway
         | edits.SetPicture
         | edits.Scale
         | edits.SetFloor
         | edits.RemoveFloor
         | edits.SetLayout
         | edits.SetEmitter
+        | edits.SetSensor
         | edits.Rename
         | edits.RenameGroup
         | edits.Forget

@@ -5,7 +5,16 @@ from roomprint.store.edits.emitters import SetEmitter
 from roomprint.store.edits.floors import RemoveFloor, Scale, SetFloor, SetPicture
 from roomprint.store.edits.groups import RenameGroup
 from roomprint.store.edits.journal import Edits, Entry, Outdated
-from roomprint.store.edits.rooms import Forget, RemoveOutline, Rename, SetDoor, SetLayout, SetOutline
+from roomprint.store.edits.rooms import (
+    Forget,
+    RemoveOutline,
+    Rename,
+    SetDoor,
+    SetDoorway,
+    SetLayout,
+    SetOutline,
+    SetSensor,
+)
 from roomprint.store.edits.scans import Relabel, Remove, Restore
 
 __all__ = [
@@ -23,10 +32,12 @@ __all__ = [
     "Restore",
     "Scale",
     "SetDoor",
+    "SetDoorway",
     "SetEmitter",
     "SetFloor",
     "SetLayout",
     "SetOutline",
     "SetPicture",
+    "SetSensor",
     "Taken",
 ]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.layout import Emitter, Layout, Outline, Plan, Storey
+from roomprint.core.layout import Doorway, Emitter, Layout, Outline, Plan, Storey
 from roomprint.core.names import identity
 from roomprint.store.edits.draft import Draft, Edit
 from roomprint.store.edits.moves import Level, Point, Renumbering, Scaling
@@ -42,7 +42,12 @@ class SetFloor(Edit, FloorShape):
                     replace(e, floor=self.floor, building=self.building) if old.holds(e) else e for e in entries
                 )
 
-            draft.layout = replace(draft.layout, outlines=moved(layout.outlines), plans=moved(layout.plans))
+            draft.layout = replace(
+                draft.layout,
+                outlines=moved(layout.outlines),
+                doorways=moved(layout.doorways),
+                plans=moved(layout.plans),
+            )
             here, there = ({"floor": level.floor, "building": level.building or None} for level in (self.level, old))
             draft.spare(changes, here, there)
             draft.move(Renumbering(old, self.level))
@@ -73,6 +78,7 @@ class RemoveFloor(Edit, OnFloor):
             draft.layout,
             outlines=outlines,
             doors=tuple(door for door in layout.doors if gone.isdisjoint(door)),
+            doorways=tuple(way for way in layout.doorways if not here(way)),
             emitters=tuple(emitter for emitter in emitters if emitter.room not in gone),
             sensors=tuple(sensor for sensor in layout.sensors if sensor.room not in gone),
             floors=tuple(storey for storey in layout.floors if not here(storey)),
@@ -124,10 +130,15 @@ class Scale(Edit, OnFloor):
             points, *holes = (tuple(map(move.point, ring)) for ring in (old.points, *old.holes))
             return replace(old, points=points, holes=tuple(holes))
 
+        def doorway(old: Doorway) -> Doorway:
+            x, y = move.point((old.x, old.y))
+            return replace(old, x=x, y=y)
+
         draft.level = self.level
         draft.set_plans(plan(old) if here(old) else old for old in layout.plans)
         if not self.only_picture:
             draft.layout = replace(draft.layout, outlines=tuple(outline(o) if here(o) else o for o in layout.outlines))
+            draft.layout = replace(draft.layout, doorways=tuple(doorway(w) if here(w) else w for w in layout.doorways))
             draft.move(move, survey.c.x.is_not(None))
         return f"Scaled {'the picture of ' * self.only_picture}{floor_name(layout, self.level)}"
 

@@ -1,5 +1,6 @@
-"""Edits of rooms: their names, outlines and doors."""
+"""Edits of rooms: their names, outlines, doors and motion sensors."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, TypeVar
 
@@ -8,13 +9,13 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.layout import Emitter, Layout, Outline, Sensor
-from roomprint.core.names import identity
+from roomprint.core.layout import Doorway, Emitter, Layout, Outline, Sensor
+from roomprint.core.names import emitter_id, identity
 from roomprint.store.edits.draft import Draft, Edit, Taken
 from roomprint.store.edits.floors import floor_name
 from roomprint.store.edits.journal import Edits
 from roomprint.store.edits.moves import Level, Outlined, Redrawing
-from roomprint.store.edits.shapes import LayoutShape, OnFloor, Ring
+from roomprint.store.edits.shapes import DoorwayShape, LayoutShape, OnFloor, Ring
 from roomprint.store.engine.database import Missing
 from roomprint.store.engine.schema import rooms, survey
 from roomprint.store.names import Spellings, respelt
@@ -24,6 +25,8 @@ from roomprint.store.words import counted
 
 StoredRoom = Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]  # a file may give long names
 Hung = TypeVar("Hung", Emitter, Sensor)
+
+THICKEST_WALL = 0.5  # metres
 
 
 class SetLayout(Edit, LayoutShape):
@@ -154,7 +157,7 @@ class RemoveOutline(Edit):
 class SetDoor(Edit):
     do: Literal["door"] = "door"
     rooms: tuple[StoredRoom, StoredRoom]
-    open: bool = Field(default=True, description="False removes the door")
+    open: bool = Field(default=True, description="False removes the door, with its doorways")
 
     def apply(self, draft: Draft) -> str:
         a, b = map(draft.spelling, self.rooms)
@@ -162,8 +165,51 @@ class SetDoor(Edit):
             raise RoomprintError("A door needs two different rooms.")
         others = tuple(door for door in draft.layout.doors if {*door} != {a, b})
         draft.layout = replace(draft.layout, doors=(*others, (a, b)) if self.open else others)
+        if not self.open:
+            kept = (way for way in draft.layout.doorways if not {a, b} <= _rooms_beside(way, draft.layout))
+            draft.layout = replace(draft.layout, doorways=tuple(kept))
         draft.level = next((Level(o.floor, o.building) for o in draft.layout.outlines if o.room == a), None)
         return f"{'Added' if self.open else 'Removed'} the door from {a} to {b}"
+
+
+class SetDoorway(Edit, DoorwayShape):
+    """Say where on a wall its door is. Steps then pass that wall nowhere else. It replaces any at the same spot."""
+
+    do: Literal["doorway"] = "doorway"
+    open: bool = Field(default=True, description="False only removes those at this spot")
+
+    def apply(self, draft: Draft) -> str:
+        layout, new = draft.layout, Doorway(self.x, self.y, *self.level, self.width)
+        others = tuple(way for way in layout.doorways if not self._is_within(way))
+        if self.open and not _rooms_beside(new, layout):
+            raise RoomprintError("There is no wall at that spot. Put the doorway on an outline.")
+        if not self.open and others == layout.doorways:
+            raise Missing("There is no doorway at that spot.")
+        draft.layout, draft.level = replace(layout, doorways=(*others, new) if self.open else others), self.level
+        return f"{'Placed' if self.open else 'Removed'} a doorway"
+
+    def _is_within(self, way: Doorway) -> bool:
+        return self.level.holds(way) and math.dist((way.x, way.y), (self.x, self.y)) <= way.width / 2
+
+
+class SetSensor(Edit):
+    """Say which room a motion sensor is in."""
+
+    do: Literal["sensor"] = "sensor"
+    id: Name
+    room: StoredRoom | None = Field(description="With null, it is not used")
+
+    def apply(self, draft: Draft) -> str:
+        id, room = emitter_id(self.id), self.room and draft.spelling(self.room)
+        others = tuple(sensor for sensor in draft.layout.sensors if identity(sensor.id) != identity(id))
+        draft.layout = replace(draft.layout, sensors=(*others, Sensor(id, room)) if room else others)
+        return f"Put the sensor {id} in {room or 'no room'}"
+
+
+def _rooms_beside(way: Doorway, layout: Layout) -> set[str]:
+    """Those on whose walls it lies."""
+    spot, here = shapely.Point(way.x, way.y), filter(Level(way.floor, way.building).holds, layout.outlines)
+    return {o.room for o in here if shapely.Polygon(o.points, o.holes).boundary.distance(spot) <= THICKEST_WALL}
 
 
 def _outline(draft: Draft, index: int) -> Outline:

@@ -25,6 +25,12 @@ class OutlineShape(OnFloor):
     holes: list[Ring] = Field(default=[], max_length=1000)
 
 
+class DoorwayShape(OnFloor):
+    x: Metres
+    y: Metres
+    width: float = Field(default=1.0, gt=0, le=1000, description="Metres")
+
+
 class PlanShape(OnFloor):
     image: Name = Field(description="The name of an uploaded picture")
     metres_per_pixel: float = Field(gt=0, le=1000)
@@ -61,6 +67,7 @@ class AnchorShape(Strict):
 
 class LayoutShape(Strict):
     doors: list[tuple[Name, Name]] = Field(default=[], max_length=50_000)
+    doorways: list[DoorwayShape] = Field(default=[], max_length=50_000, description="Where doors are")
     outlines: list[OutlineShape] = Field(default=[], max_length=20_000)
     plans: list[PlanShape] = Field(default=[], max_length=200)
     emitters: list[EmitterShape] = Field(default=[], max_length=20_000)

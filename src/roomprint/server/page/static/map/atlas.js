@@ -1,9 +1,10 @@
 // What there is to draw for a site: a scene for each floor, and a diagram of the rooms.
-// A scene is {key, title, floor, building, name, box, shapes, rooms (shapes by name), doors, stairs, picture, schematic}.
+// A scene is {key, title, floor, building, name, box, shapes, rooms (shapes by name), doors, doorways, stairs, picture,
+// schematic}.
 
 import { byName, floorName } from "../core/words.js";
 import { arrange } from "./diagram.js";
-import { area, boxAround, contains, corners, innerBox, middle, sharedWall } from "./geometry.js";
+import { area, boxAround, contains, corners, distance, innerBox, middle, onWalls, sharedWall } from "./geometry.js";
 
 const THICKEST_WALL = 0.5;
 const BLANK = [0, 0, 16, 11];
@@ -112,6 +113,7 @@ export function blankScene({ floor, building, name = "" }) {
     shapes: [],
     rooms: new Map(),
     doors: [],
+    doorways: [],
     stairs: [],
   };
 }
@@ -121,6 +123,25 @@ export function roomAt(scene, point) {
   return scene.shapes.findLast(
     (shape) => contains(shape.points, point) && !shape.holes?.some((hole) => contains(hole, point)),
   );
+}
+
+/** The walls that pass a point, nearest first, each as {at, wall, room}. */
+export function wallsNear(scene, point, reach = THICKEST_WALL) {
+  const away = ({ at }) => distance(at, point);
+  const walls = scene.shapes.flatMap(({ room, points, holes = [] }) =>
+    [points, ...holes].map((ring) => ({ room, ...onWalls(ring, point) })),
+  );
+  return walls.filter((wall) => away(wall) <= reach).sort((a, b) => away(a) - away(b));
+}
+
+/** A doorway as {at, ends, rooms}, unless its wall has gone. */
+function onItsWall({ x, y, width }, scene) {
+  const walls = wallsNear(scene, [x, y]);
+  if (!walls.length) return [];
+  const [a, b] = walls[0].wall;
+  const part = width / 2 / distance(a, b);
+  const ends = [-part, part].map((by) => [x + (b[0] - a[0]) * by, y + (b[1] - a[1]) * by]);
+  return [{ at: [x, y], ends, rooms: walls.map(({ room }) => room) }];
 }
 
 function byFloor(a, b) {
@@ -137,7 +158,13 @@ function floorScene(place, layout, pictures) {
     .sort((a, b) => area(b.points) - area(a.points)); // a room inside another lies on top
   // A room may have several outlines. Its name and its occupants go in the largest.
   scene.rooms = new Map(scene.shapes.toReversed().map((s) => [s.room, s]));
-  scene.doors = doorsBetween(scene.rooms, layout.doors, THICKEST_WALL);
+  scene.doorways = (layout.doorways ?? []).filter(here).flatMap((way) => onItsWall(way, scene));
+  const isPlaced = (door) => scene.doorways.some(({ rooms }) => door.every((room) => rooms.includes(room)));
+  scene.doors = doorsBetween(
+    scene.rooms,
+    layout.doors.filter((door) => !isPlaced(door)),
+    THICKEST_WALL,
+  );
   scene.stairs = stairsFrom(scene, layout);
   const plan = layout.plans.find(here);
   const size = pictures.find((picture) => picture.name === plan?.image);

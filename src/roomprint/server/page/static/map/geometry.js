@@ -61,6 +61,15 @@ export function sharedWall(first, second, gap) {
   return best;
 }
 
+/** The point of a polygon's walls that is nearest, as {at, wall}. */
+export function onWalls(points, point) {
+  const feet = edges(points).map(([a, b]) => {
+    const part = ((point[0] - a[0]) * (b[0] - a[0]) + (point[1] - a[1]) * (b[1] - a[1])) / distance(a, b) ** 2;
+    return { at: between(a, b, Math.min(Math.max(part || 0, 0), 1)), wall: [a, b] };
+  });
+  return feet.reduce((best, foot) => (distance(foot.at, point) < distance(best.at, point) ? foot : best));
+}
+
 /** Where the walls cross the line on which coordinate number `axis` is `value`. */
 function crossings(points, axis, value) {
   return edges(points)

@@ -24,6 +24,7 @@ export function paintGround(pen, camera, scene, image, lit) {
       else pen.fill(lit.has(room) ? "room-lit" : "room").stroke("wall", wall);
     }
     for (const door of scene.doors) paintDoor(pen, camera, door, wall, image);
+    for (const { ends } of scene.doorways) paintDoorway(pen, camera.pixels(ends), wall, image);
     for (const stairs of scene.stairs) paintStairs(pen, camera, stairs);
     paintScale(pen, camera);
   }
@@ -54,7 +55,17 @@ function paintPicture(pen, rectangle, image) {
 function paintDoor(pen, camera, { wall, line }, thickness, onPicture) {
   if (!wall) return pen.path(camera.pixels(line)).stroke("accent", 1.5, 0.5, [2, 6]);
   const half = Math.min(0.35, DOOR_METRES / 2 / distance(...wall));
-  pen.path(camera.pixels([between(...wall, 0.5 - half), between(...wall, 0.5 + half)]));
+  paintOpening(pen, camera.pixels([between(...wall, 0.5 - half), between(...wall, 0.5 + half)]), thickness, onPicture);
+}
+
+/** Its posts tell it from a door whose place is not known. */
+function paintDoorway(pen, ends, thickness, onPicture) {
+  paintOpening(pen, ends, thickness, onPicture);
+  pen.circles(ends, thickness + 1.5).fill(onPicture ? "accent" : "wall");
+}
+
+function paintOpening(pen, ends, thickness, onPicture) {
+  pen.path(ends);
   if (onPicture) pen.stroke("accent", 5);
   else pen.stroke("room", thickness + 1.5).stroke("wall", 1, 0.45, [1, 4]);
 }

@@ -1,9 +1,23 @@
 // How well the site works, and what to do where it does not.
 
+import { ask } from "../core/dialogs.js";
 import { h, update } from "../core/dom.js";
 import { keepLoaded } from "../core/loading.js";
-import { Pager, callout, card, empty, heading, linkButton, meter, row } from "../core/widgets.js";
+import {
+  Pager,
+  callout,
+  card,
+  empty,
+  field,
+  heading,
+  iconButton,
+  linkButton,
+  meter,
+  row,
+  select,
+} from "../core/widgets.js";
 import { ago, bytes, count, days, metres, percent } from "../core/words.js";
+import { report } from "./edits.js";
 import { labelOf } from "./emitters.js";
 import { experienceCard } from "./experience.js";
 import { SUGGESTIONS, findingItem, item } from "./findings.js";
@@ -34,7 +48,12 @@ export function healthView(site, signal) {
       room ?? "In no room, so it is not used",
       seen ? `heard from ${ago(site.now() - seen)}` : "no news yet",
     ];
-    return row(id, title ?? id, facts.join(" · "), state === "on" && h("span.tag.good", "Motion"));
+    const place = () => placeSensor(site, id, title ?? id, room);
+    const actions = [
+      state === "on" && h("span.tag.good", "Motion"),
+      site.may("admin") && iconButton("edit", `Choose the room of ${title ?? id}`, place),
+    ];
+    return row(id, title ?? id, facts.join(" · "), ...actions);
   }
 
   function attentionCard() {
@@ -88,6 +107,15 @@ export function healthView(site, signal) {
   const reload = keepLoaded(signal, load, 15_000);
   site.on("changed", signal, reload);
   return element;
+}
+
+function placeSensor(site, id, title, room) {
+  const rooms = [...new Set([...site.roomNames(), ...(room ? [room] : [])])].map((name) => [name, name]);
+  return ask({
+    title: `Where is ${title}?`,
+    fields: field("Room", select([["", "No room: do not use it"], ...rooms], room ?? "", { name: "room" })),
+    act: async (given) => report(site, await site.edits.make({ do: "sensor", id, room: given.room || null })),
+  });
 }
 
 function figures(site, { check, model, disk, scan_days }) {

@@ -4,7 +4,7 @@ import { ask } from "../core/dialogs.js";
 import { notify } from "../core/notices.js";
 import { button, checkbox, field, numberInput, roomField, select } from "../core/widgets.js";
 import { count } from "../core/words.js";
-import { floorKey, isDrawn, levelOf, roomAt } from "../map/atlas.js";
+import { floorKey, isDrawn, levelOf, roomAt, wallsNear } from "../map/atlas.js";
 import { area, boxAround, contains, corners, distance, toCentimetres } from "../map/geometry.js";
 import { report } from "./edits.js";
 import { emitterTool } from "./plan-emitters.js";
@@ -145,13 +145,29 @@ function outlineTool({ site, map, points: taught, beneath, edit, drawn }) {
   };
 }
 
-function doorTool({ site, map }) {
+function doorTool({ site, map, edit }) {
   let from = null;
+
+  /** What a tap on a doorway does, or one on the wall between two rooms that a door joins. */
+  function doorwayEdit(point) {
+    const old = map.scene.doorways.find(({ at }) => distance(at, point) <= Math.max(map.reach / 2, 0.5));
+    const spot = old?.at ?? wallsNear(map.scene, point, map.reach / 2)[0]?.at;
+    if (!spot) return null;
+    const rooms = wallsNear(map.scene, spot).map(({ room }) => room);
+    if (!old && !site.layout.doors.some((door) => door.every((room) => rooms.includes(room)))) return null;
+    const [x, y] = toCentimetres(spot);
+    return { do: "doorway", ...levelOf(map.scene), x, y, open: !old };
+  }
+
   return {
     hint: () =>
-      from ? `Now tap a room that ${from} opens onto.` : "Tap two rooms to add or remove a door between them.",
+      from
+        ? `Now tap a room that ${from} opens onto.`
+        : "Tap two rooms to add or remove a door. Tap their wall to say where it is.",
     lit: () => (from ? [from] : []),
     tap(point) {
+      const doorway = !from && doorwayEdit(point);
+      if (doorway) return edit(doorway);
       const [a, b] = [from, roomAt(map.scene, point)?.room];
       from = a ? null : b;
       const open = !site.layout.doors.some((door) => door.includes(a) && door.includes(b));
