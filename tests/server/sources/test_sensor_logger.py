@@ -15,7 +15,7 @@ from roomprint.server.sources.sensor_logger import Push
 from roomprint.simulation import Building
 from roomprint.simulation.phone import sensed_walk
 from roomprint.simulation.pushes import pushes
-from roomprint.store import archive
+from roomprint.store import Record, archive
 from roomprint.store.engine import schema
 from roomprint.store.knowledge.walks import Walks
 from roomprint.store.tracks import paces
@@ -199,7 +199,11 @@ def test_walks_teach_north_and_the_field_and_steps_then_improve_a_live_track(ser
     server.run(server.hub.load_model(server.hub.sites[empty.name]))
 
     scans, samples = sensed_walk(BUILDING, 120, stay=1, seed=9)
-    for message in pushes(scans, samples, clock.now + 60, period=2):
+    empty.call("PATCH", "devices", [{"name": "heard", "enrolled": True}])
+    for message, levels in zip(pushes(scans, samples, clock.now + 60, period=2), scans.dicts(), strict=True):
+        heard = Record("heard", message["payload"][-1]["time"] / 1e9, {"wifi": levels}, only_enrolled=True)
+        send(empty, [without(message, "wifi")], clock, device="heard")
+        server.run(server.hub.submit(server.hub.sites[empty.name], [heard]))
         send(empty, [message], clock, device="with")
         send(empty, [without(message, "accelerometer")], clock, device="without")
 
@@ -207,7 +211,7 @@ def test_walks_teach_north_and_the_field_and_steps_then_improve_a_live_track(ser
         fixes = [scan["fix"] for scan in reversed(empty.get("scans", device=device, limit=200))]
         return np.nanmean(np.hypot(*(np.array([(fix["x"], fix["y"]) for fix in fixes], float).T - (scans.x, scans.y))))
 
-    assert error("with") < 0.8 * error("without")
+    assert max(error("with"), error("heard")) < 0.8 * error("without")
 
     copy = server.add_site()
     archive.restore(copy.store, io.BytesIO(b"".join(archive.export(empty.store))))
