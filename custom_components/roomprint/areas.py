@@ -13,6 +13,7 @@ from .site import Site, Subject
 from .tags import plain
 
 POLL_SECONDS = 1
+SETTLE_SECONDS = 4  # between renames: a swap that the server saw at once would look as if the proxies had moved
 
 
 def room_of(hass: HomeAssistant, site: Site, area_id: str | None) -> str | None:
@@ -84,6 +85,8 @@ async def _pass_on_renames(hass: HomeAssistant, site: Site) -> None:
             links[id].area = name
         elif holders <= renamed.keys():  # as when two areas swap their names
             await _rename(site, links[id], f"{name} ({id})")
+        if len(renamed) > 1:
+            await asyncio.sleep(SETTLE_SECONDS)
 
 
 async def _rename(site: Site, link: AreaLink, name: str) -> None:
