@@ -1,7 +1,8 @@
 """roomprint through the real Home Assistant that `.ci/run` installs, with `roomprint serve` and simulated proxies.
 
-python benchmarks/home_assistant.py                  # how soon a walk shows, and what the integration costs
-python benchmarks/home_assistant.py SURVEY WALK      # a recorded home, replayed at its own pace
+python benchmarks/home_assistant.py                       # how soon a walk shows, and what the integration costs
+python benchmarks/home_assistant.py WALK --survey FILE    # a recorded home, replayed at its own pace
+python benchmarks/home_assistant.py WALK --layout FILE --detections FILE    # the same, with motion sensors
 """
 
 import argparse
@@ -25,7 +26,6 @@ import httpx
 
 import roomprint
 from roomprint import formats
-from roomprint.core.layout import Emitter
 from roomprint.store import Store
 from roomprint.store.access.keys import Keys
 
@@ -38,19 +38,22 @@ PATIENCE = 20.0  # seconds, after which a walk counts as missed
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("survey", nargs="?", type=Path, help="a scan table with rooms, whose emitters are receivers")
-    parser.add_argument("walk", nargs="?", type=Path, help="the same, with times, of one device")
-    parser.add_argument("--untaught", action="store_true", help="use the survey only to find each receiver's room")
+    parser.add_argument("walk", nargs="?", type=Path, help="scans of one device by receivers, with times and rooms")
+    parser.add_argument("--survey", type=Path, help="to teach first")
+    parser.add_argument("--layout", type=Path, help="with the rooms of the receivers and of any motion sensors")
+    parser.add_argument("--detections", type=Path, help="of those sensors, during the walk")
     parser.add_argument("--walks", type=int, default=9, help="between six rooms with a proxy each")
     parser.add_argument("--proxies", type=int, default=20)
     parser.add_argument("--devices", type=int, default=300, help="that every proxy hears once a second")
     parser.add_argument("--enrolled", type=int, default=10, help="of those devices")
     parser.add_argument("--seconds", type=float, default=10, help="for each measure of CPU time")
     options = parser.parse_args()
-    if options.survey and not options.walk:
-        parser.error("give a walk to replay after the survey")
+    if options.walk and not (options.survey or options.layout):
+        parser.error("a walk needs --survey or --layout")
+    if options.detections and not options.layout:
+        parser.error("--detections needs --layout")
     simulated = [walking] * bool(options.walks) + [listening] * bool(options.seconds)
-    for measure in [replaying] if options.survey else simulated:
+    for measure in [replaying] if options.walk else simulated:
         with ExitStack() as stack:
             measure(start(stack), options)
 
@@ -84,37 +87,53 @@ def start(stack: ExitStack) -> Setup:
 
 def replaying(setup: Setup, options: argparse.Namespace) -> None:
     """The room sensor is read when the next scan is due, so any further delay counts against it."""
-    survey, walk = roomprint.read(options.survey), roomprint.read(options.walk)
-    rooms = loudest_rooms(survey)
-    sources = setup.assistant.build(list(rooms), areas=rooms)
-    if options.untaught:
-        model = roomprint.fit(None, layout=roomprint.Layout(emitters=tuple(map(Emitter, rooms, rooms.values()))))
-    else:
-        model = roomprint.fit(survey)
-        teach(setup, survey, sources)
-    tracker = model.tracker(device="tag")
+    assistant, walk = setup.assistant, roomprint.read(options.walk)
+    survey = roomprint.read(options.survey) if options.survey else None
+    layout = formats.read_layout(options.layout) if options.layout else None
+    rooms = {emitter.id: emitter.room for emitter in layout.emitters} if layout else loudest_rooms(survey)
     scans = [{receiver: scan[receiver] for receiver in scan if receiver in rooms} for scan in walk.dicts()]
+    fixes = roomprint.fit(survey, layout=layout).track(walk, live=True, detections=options.detections)
     answers = {
         "loudest receiver": [rooms.get(max(scan, key=scan.get, default="")) for scan in scans],
-        "the library, live": [tracker.update(scan, when).room for scan, when in zip(scans, walk.time, strict=True)],
+        "the library, live": [fix.room for fix in fixes],
     }
 
-    setup.assistant.replay(TAG, [(0, 0, scans[0])], SENSOR)  # so that the tag is there to be chosen
+    sources = assistant.build(list(rooms), areas=rooms)
+    if survey:
+        teach(setup, survey, sources)
+    for sensor in layout.sensors if options.detections else ():
+        assistant.motion(sensor.room, "off", name=sensor.id)
+    assistant.replay(TAG, [(0, 0, scans[0])], SENSOR)  # so that the tag is there to be chosen
     setup.connect(devices=[TAG.lower()])
-    if not wait(lambda: setup.get("model")["state"] == "ready" and setup.assistant.state(SENSOR), 600):
+    if not wait(lambda: setup.get("model")["state"] == "ready" and assistant.state(SENSOR), 600):
         sys.exit("The server made no model.")
     time.sleep(3)
-    starts = (walk.time - walk.time[0]).tolist()
-    interval = statistics.median(later - earlier for earlier, later in pairwise(starts))
-    ends = [min(start + interval, following) for start, following in pairwise([*starts, math.inf])]
-    answers["Home Assistant's room sensor"] = setup.assistant.replay(
-        TAG, list(zip(starts, ends, scans, strict=True)), SENSOR
-    )
+    motions = motions_during(walk, layout, options.detections) if options.detections else []
+    answers["Home Assistant's room sensor"] = assistant.replay(TAG, timed(walk, scans), SENSOR, motions)
 
     print(f"{len(walk)} scans of {len(rooms)} receivers, with {changes(walk.room)} changes of room")
     for name, given in answers.items():
         wrong = statistics.fmean(room != true for room, true in zip(given, walk.room, strict=True))
         print(f"{name:30}{wrong:6.1%} wrong{changes(given):5} changes")
+
+
+def timed(walk: roomprint.Scans, scans: list[dict[str, float]]) -> list[tuple[float, float, dict[str, float]]]:
+    """Each scan with its start and its end, in seconds since the first."""
+    starts = (walk.time - walk.time[0]).tolist()
+    interval = statistics.median(later - earlier for earlier, later in pairwise(starts))
+    ends = [min(start + interval, following) for start, following in pairwise([*starts, math.inf])]
+    return list(zip(starts, ends, scans, strict=True))
+
+
+def motions_during(walk: roomprint.Scans, layout: roomprint.Layout, file: Path) -> list[tuple[float, str, str, str]]:
+    """Each change of a sensor: its second since the first scan, its room, its state and its name."""
+    detections = formats.read_detections(file)
+    rooms = {sensor.id: sensor.room for sensor in layout.sensors}
+    return [
+        (when - walk.time[0], rooms[sensor], "on" if on else "off", sensor)
+        for when, sensor, on in zip(detections.time, detections.sensor, detections.on, strict=True)
+        if when <= walk.time[-1]
+    ]
 
 
 def loudest_rooms(survey: roomprint.Scans) -> dict[str, str]:

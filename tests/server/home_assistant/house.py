@@ -110,9 +110,10 @@ class House:
         hass.async_create_background_task(self._advertise(interval), "advertising")
         return {room: proxy.source for room, proxy in self.proxies.items()}
 
-    async def replay(self, address, scans, entity):
+    async def replay(self, address, scans, entity, motions=()):
         """Each scan is its start, its end and its levels by proxy. Returns the entity's state at each end."""
         began, states = time.monotonic(), []
+        self.hass.async_create_background_task(self._replay_motions(began, motions), "motions")
         for start, end, levels in scans:
             await asyncio.sleep(began + start - time.monotonic())
             for proxy, level in levels.items():
@@ -311,6 +312,11 @@ class House:
         old, new = event.data["old_state"], event.data["new_state"]
         if new and (not old or old.state != new.state):
             self.changes.append((time.monotonic(), new.entity_id, new.state))
+
+    async def _replay_motions(self, began, motions):
+        for second, room, state, name in motions:
+            await asyncio.sleep(began + second - time.monotonic())
+            await self.motion(room, state, name=name)
 
     async def _advertise(self, interval):
         noise = [None if self.random.random() < LOST else self.random.gauss(0, NOISE_DB) for _ in range(10_007)]
