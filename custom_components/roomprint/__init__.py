@@ -14,7 +14,7 @@ from .actions import register_actions
 from .areas import follow_areas
 from .assets import install_blueprint, serve_card
 from .choices import stop_following
-from .client import BadKey, Client, Failure
+from .client import BadKey, Client, Failure, Refused
 from .const import DOMAIN
 from .detections import Detections
 from .forwarding import Forwarder
@@ -39,6 +39,7 @@ async def async_setup_entry(hass: HomeAssistant, entry: SiteEntry) -> bool:
     client = Client(hass, entry.data[CONF_URL], entry.data[CONF_API_KEY])
     try:
         about = await client.ask("GET", "")
+        await _require_current_server(client)
         if about["settings"]["discovery"]:
             await _take_over_from_mqtt(hass, client, about["name"])
     except BadKey as error:
@@ -85,6 +86,14 @@ async def async_remove_config_entry_device(hass: HomeAssistant, entry: SiteEntry
         raise HomeAssistantError(translation_domain=DOMAIN, translation_key=f"lasting_{subject['kind']}")
     await stop_following(site.client, [subject["name"]])
     return True
+
+
+async def _require_current_server(client: Client) -> None:
+    """HACS and the add-on update separately. Home Assistant tries again until the server has followed."""
+    try:
+        await client.ask("GET", "sensors")  # which came with 0.3.0
+    except Refused as error:
+        raise ConfigEntryNotReady(translation_domain=DOMAIN, translation_key="old_server") from error
 
 
 async def _take_over_from_mqtt(hass: HomeAssistant, client: Client, site: str) -> None:

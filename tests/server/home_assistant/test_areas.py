@@ -61,6 +61,15 @@ def test_rooms_follow_their_areas_and_entities_keep_their_ids(assistant, start_s
     wait_for(lambda: assistant.states()["binary_sensor.study_occupancy"]["room"] == "Hall")
     wait_for(lambda: shows("Scullery") and assistant.state("sensor.guest_room") == "Hall")
     assert own_entities(assistant) == entities
+    as_in_0_2_0 = {
+        occupancy: "room/Kitchen",
+        "sensor.anna_room": "person/anna",
+        "sensor.phone_room": f"device/{PHONE.lower()}",
+        "device_tracker.phone": f"device/{PHONE.lower()}",
+    }
+    for entity, id in as_in_0_2_0.items():
+        registered = assistant.websocket({"type": "config/entity_registry/get", "entity_id": entity})["result"]
+        assert registered["unique_id"] == f"{registered['config_entry_id']}/{id}"
     assert "unavailable" not in [state for _, state in assistant.history(occupancy)]
 
     def delete(entity):

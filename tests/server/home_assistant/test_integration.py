@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from fastapi import FastAPI
 
 ROOMS = ["Kitchen", "Hall", "Study", "Bedroom", "Bathroom", "Lounge"]
 IRK = "00112233445566778899aabbccddeeff"
@@ -120,6 +121,8 @@ def test_tags_persons_actions_and_restarts(assistant, start_server, wait_for):
     )
     wait_for(lambda: assistant.state(trackers[0]) == "home")
 
+    before = home.device(KEYS)["scans"]
+    wait_for(lambda: home.device(KEYS)["scans"] > before)  # or the restarts so far would count towards the 8 s
     assistant.stop()
     home.call("DELETE", "device", name=android)
     home.call("PATCH", "settings", {"away_seconds": 8})
@@ -131,6 +134,26 @@ def test_tags_persons_actions_and_restarts(assistant, start_server, wait_for):
     wait_for(lambda: home.device(KEYS)["scans"] > before and assistant.state(trackers[0]) == "home")
     assert assistant.state(phone) is None
     assert "not_home" not in [state for _, state in assistant.history(trackers[0])]
+
+
+def test_a_server_of_0_2_0_is_named_and_waited_for(assistant, start_server, monkeypatch, wait_for):
+    server = start_server()
+    home = server.add_site("home")
+    current = FastAPI.__call__
+
+    async def without_sensors(app, scope, receive, send):
+        path = scope.get("path", "").replace("/sensors", "/no-such-route")
+        await current(app, scope | {"path": path}, receive, send)
+
+    def entry():
+        return assistant.websocket({"type": "config_entries/get", "domain": "roomprint"})["result"][0]
+
+    assistant.build(ROOMS[:2])
+    with monkeypatch.context() as older:
+        older.setattr(FastAPI, "__call__", without_sensors)
+        assistant.connect(server.url, home.keys["admin_key"])
+        assert entry()["state"] == "setup_retry" and "Update the add-on or the server" in entry()["reason"]
+    wait_for(lambda: entry()["state"] == "loaded")
 
 
 def test_the_same_entities_over_mqtt_and_never_twice(assistant, broker, bridged, flat, wait_for):
