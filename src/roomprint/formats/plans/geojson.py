@@ -24,13 +24,14 @@ LARGEST_ROOM = 0.05  # degrees across; where most rooms are larger, the coordina
 WIDEST = 0.5  # degrees from a plan's middle; what lies farther is astray
 THINNEST, THINNEST_NAMED = 0.4, 0.3  # metres; a shape that is thinner is a wall or a window
 FILLED = 0.5  # the share of a shape that other rooms must fill for it to be the outline of them all
+CARRIED = ("anchor", "plans", "sensors", "doorways")  # parts of a layout that go along beside the features
 
 _PLACED = ("unit", "shape", "opening", "emitter")
 
 
 def layout_of(documents: Sequence[Any], source: str, anchor: Anchor | None) -> Layout:
     """In the metres of `anchor`, or else of the documents' own, or else from their south-west corner."""
-    own = {key: document[key] for document in documents for key in ("anchor", "plans", "sensors") if document.get(key)}
+    own = {key: document[key] for document in documents for key in CARRIED if document.get(key)}
     stored = Layout.from_dict(own, source)
     items = [item for document in documents for item in document.get("features", [document])]
     if len(items) > MOST_FEATURES:
@@ -52,6 +53,7 @@ def layout_of(documents: Sequence[Any], source: str, anchor: Anchor | None) -> L
         "sensors": own.get("sensors", ()),
         "floors": storeys.named(),
         "plans": own.get("plans", ()) if anchor == stored.anchor else (),
+        "doorways": own.get("doorways", ()) if anchor == stored.anchor else (),
     }
     if not any(layout.values()):
         raise ValueError("it has no rooms; draw each as a polygon with a name")

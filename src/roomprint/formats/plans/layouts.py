@@ -139,7 +139,9 @@ def _features(layout: Layout) -> list[dict[str, Any]]:
 
 def _collection(layout: Layout, features: list[dict[str, Any]]) -> str:
     """What has no shape goes along. With the anchor, the same metres are read back."""
-    own = {name: part for name, part in layout.to_dict().items() if name in ("anchor", "plans", "sensors") and part}
+    from roomprint.formats.plans.geojson import CARRIED
+
+    own = {name: part for name, part in layout.to_dict().items() if name in CARRIED and part}
     return json.dumps({"type": "FeatureCollection", **own, "features": features}, ensure_ascii=False)
 
 
