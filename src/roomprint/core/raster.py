@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roomprint.arrays import Floats, Ints
+from roomprint.core.jit import kernel, subroutine
 
 Points = NDArray[np.complexfloating[Any, Any]]
 
@@ -15,8 +16,14 @@ _CELLS = 4  # that a kernel reaches either way
 
 
 def cell_keys(storey: Ints | int, points: Points, cell: float) -> Ints:
-    column, row = (np.floor(axis / cell).astype(np.int64) & (1 << _BITS) - 1 for axis in (points.real, points.imag))
-    return np.asarray((np.int64(storey) << _BITS | column) << _BITS | row)
+    return np.asarray(_key(storey, points, 1 / cell))
+
+
+@subroutine
+def _key(storey: Any, point: Any, per_metre: float) -> Any:
+    column = np.int64(np.floor(point.real * per_metre)) & (1 << _BITS) - 1
+    row = np.int64(np.floor(point.imag * per_metre)) & (1 << _BITS) - 1
+    return (np.int64(storey) << _BITS | column) << _BITS | row
 
 
 def cell_centres(points: Points, cell: float) -> Points:
@@ -41,9 +48,21 @@ class Raster:
     values: NDArray[Any]  # a row for each cell, and a last one for everywhere else
 
     def at(self, storey: Ints | int, points: Points) -> NDArray[Any]:
-        keys = cell_keys(storey, points, self.cell)
-        rows = np.searchsorted(self.keys, keys)
-        return self.values.take(np.where(self.keys.take(rows, mode="clip") == keys, rows, -1), axis=0)
+        rows = np.full(points.shape, storey, np.int64)
+        _find(self.keys, 1 / self.cell, np.ascontiguousarray(points, complex).ravel(), rows.ravel())
+        return self.values.take(rows, axis=0)
+
+
+@kernel
+def _find(keys: Ints, per_metre: float, points: Points, rows: Ints) -> None:
+    """Replace each point's storey in `rows` by the row of its cell, or by -1."""
+    for i in range(len(points)):
+        key, row, left = _key(rows[i], points[i], per_metre), np.uint64(0), np.uint64(len(keys))
+        while left > 1:  # a binary search without branches, since no processor could predict them
+            half = left >> np.uint64(1)
+            row += half * np.uint64(keys[row + half] <= key)
+            left -= half
+        rows[i] = np.int64(row) if keys[row] == key else -1
 
 
 class Smoother:

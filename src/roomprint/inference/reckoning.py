@@ -27,7 +27,7 @@ from roomprint.tracking.barometer import FLOOR_HEIGHT
 from roomprint.tracking.gait import Gait, Paths
 from roomprint.tracking.particles import RECKONED, Cloud, drawn
 
-LIVE, REPLAYED = 1280, 2560  # particles
+LIVE, REPLAYED = 640, 2560  # particles
 SCAN_METRES, RANGE_METRES = 5.0, 1.5  # over which the errors of levels, and of ranges, change
 IDLE_SPEED = 0.25  # metres a second: time changes those errors too
 FIDGET = 0.12  # metres that somebody who takes no step moves in the first second

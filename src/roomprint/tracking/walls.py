@@ -7,7 +7,7 @@ anywhere around a room that it gives no door at all. The space outside the outli
 import numpy as np
 import shapely
 
-from roomprint.arrays import Floats, Ints
+from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.layout import Layout
 from roomprint.core.names import identity
 from roomprint.core.raster import Points, Raster, cell_centres, cell_keys, disc
@@ -44,14 +44,14 @@ class Walls:
         doors = doors.reshape(-1, 2)
         self._doorless = np.bincount(doors.ravel(), minlength=self._count) == 0
         self._doorless[OUTSIDE] = False
-        self._doors = self._pairs(*doors.T)
+        self._doors = np.sort(self._pairs(*doors.T))
 
         ways = [way for way in layout.doorways if (way.floor, way.building) in storeys]
         self._way_storey = np.array([storeys[way.floor, way.building] for way in ways], int)
         self._way_point = np.array([complex(way.x, way.y) for way in ways], complex)
         self._way_reach = np.array([way.width / 2 + LEEWAY for way in ways])
         around = self._zones.at(self._way_storey[:, None], self._way_point[:, None] + 0.2 * disc(2))
-        self._with_doorways = self._pairs(around.min(axis=1), around.max(axis=1))
+        self._with_doorways = np.sort(self._pairs(around.min(axis=1), around.max(axis=1)))
 
     def rooms_at(self, storey: int, points: Points) -> Ints:
         """As the places number them, or -1."""
@@ -62,10 +62,12 @@ class Walls:
         left, entered = self._zones.at(storey, before), self._zones.at(storey, after)
         likelihood: Floats = OUT_OF_DOORS * ((entered == OUTSIDE) & self._enclosed[storey])
         rows = np.flatnonzero(left != entered)
+        if not len(rows):
+            return likelihood
         left, entered = left[rows], entered[rows]
         pairs, outwards = self._pairs(left, entered), np.minimum(left, entered) == OUTSIDE
         unknown = np.where(outwards, ~self._enclosed[storey], self._doorless[left] | self._doorless[entered])
-        anywhere = (unknown | np.isin(pairs, self._doors)) & ~np.isin(pairs, self._with_doorways)
+        anywhere = (unknown | _among(pairs, self._doors)) & ~_among(pairs, self._with_doorways)
         here = self._way_storey == storey
         off = np.abs((before[rows] + after[rows])[:, None] / 2 - self._way_point[here])
         likelihood[rows] += THROUGH_A_WALL * ~(anywhere | (off < self._way_reach[here]).any(axis=1))
@@ -73,6 +75,11 @@ class Walls:
 
     def _pairs(self, one: Ints, other: Ints) -> Ints:
         return np.asarray(np.minimum(one, other).astype(np.int64) * self._count + np.maximum(one, other))
+
+
+def _among(values: Ints, ordered: Ints) -> Bools:
+    """As `np.isin`, which takes ten times as long for a few values."""
+    return np.asarray(ordered.searchsorted(values, "right") > ordered.searchsorted(values))
 
 
 def _rasterised(shapes: list[tuple[int, int, shapely.Geometry]]) -> Raster:
