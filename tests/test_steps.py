@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 import roomprint
@@ -15,7 +16,8 @@ from roomprint.evidence.magnetic import FieldMap
 from roomprint.model import Step, TrackState, read_paces
 from roomprint.places import Places
 from roomprint.simulation import Building
-from roomprint.simulation.phone import sensed_walk, sensed_walks
+from roomprint.simulation.phone import HECTOPASCALS, columns, sensed_walk, sensed_walks
+from roomprint.simulation.radio import FLOOR_HEIGHT
 from roomprint.tracking.walls import THROUGH_A_WALL, Walls
 
 BUILDING = Building(rooms=10, emitters=14)
@@ -44,11 +46,11 @@ def errors(model, scans, inertial=None, live=True):
     return np.hypot(fixes.x - scans.x, fixes.y - scans.y), fixes
 
 
-def changed(samples, **columns):
+def changed(samples, **changes):
     """The paces of the samples, with a function applied to each of these columns."""
     paces = read_paces(samples)
     for own in paces.values():
-        for name, change in columns.items():
+        for name, change in changes.items():
             own[name] = change(own[name])
     return paces
 
@@ -84,6 +86,60 @@ def test_a_field_that_differs_from_walk_to_walk_is_trusted_less():
     assert steady.worth / steady.mapped > 20 * fickle.worth / fickle.mapped
 
 
+def test_a_survey_with_rough_positions_gets_a_smoother_map():
+    rng = np.random.default_rng(0)
+    walk, along = np.divmod(np.arange(800), 100)
+    field = 5 * np.sin(along[:, None] / 2 + np.arange(3)) + rng.normal(0, 0.5, (800, 3))
+    exact, rough = (
+        FieldMap.fit(walk, np.zeros(800, int), 0.6 * along + off, np.ones(800, complex), np.full(800, 0.6), field)
+        for off in (0j, rng.normal(0, 2, (8, 2)).view(complex)[walk, 0])
+    )
+    assert exact.fine.cell < rough.fine.cell
+
+
+def test_other_units_an_uneven_rate_and_gaps_give_nearly_the_same_track(model, walk):
+    scans, samples = walk
+    kept = (np.random.default_rng(0).random(len(samples)) < 0.6) & ((samples.time - samples.time[0]) % 50 < 47)
+    table = pl.DataFrame(columns(samples.take(kept))).with_columns(
+        pl.col("ax", "ay", "az") / 9.81, pl.col("mx", "my", "mz") / 100, pl.col("pressure") * 100
+    )
+    assert errors(model, scans, table)[0].mean() < 0.6 * errors(model, scans)[0].mean()
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_the_same_input_gives_the_same_fixes(model, walk, live):
+    np.testing.assert_array_equal(errors(model, *walk, live)[0], errors(model, *walk, live)[0])
+
+
+def test_a_phone_on_a_desk_stays_put(model):
+    scans, samples = sensed_walk(BUILDING, 200, stay=120, seed=11)
+    still = np.flatnonzero(np.hypot(np.diff(scans.x), np.diff(scans.y)) == 0)
+    assert len(still) > 50
+    assert errors(model, scans, samples)[0][still].mean() <= errors(model, scans)[0][still].mean()
+
+
+def test_a_ride_in_a_lift_is_followed():
+    building = Building(rooms=15, emitters=15, floors=3)
+    model = roomprint.fit(building.survey(2, 5, 2), layout=building.layout)
+    scans, samples = sensed_walk(building, 60, seed=3, rate=20)
+    last, ride = scans.take(np.array([len(scans) - 1])), np.arange(0, 40, 0.05)
+    floor = np.interp(ride, (5, 15), (last.floor[0], 0 if last.floor[0] else 2))
+    inside = replace(
+        samples.take(np.full(len(ride), -1)),
+        time=samples.time[-1] + 0.05 + ride,
+        acceleration=np.outer(9.81 + (abs(ride - 5) < 0.5) - (abs(ride - 15) < 0.5), (0, 0.48, 0.88)),
+        field=np.outer(60 + 30 * np.sin(ride), (0.6, 0, -0.8)),
+        pressure=samples.pressure[-1] - HECTOPASCALS * FLOOR_HEIGHT * (floor - floor[0]),
+    )
+    ridden = building.scan(last.x[0], last.y[0], floor[::40].round(), time=inside.time[::40])
+    tracker, heard = model.tracker(), Scans.concat([scans, ridden])
+    tracker.sense(samples)
+    tracker.sense(inside)
+    fixes = [tracker.update(scan, time) for scan, time in zip(heard.dicts(), heard.time, strict=True)][-10:]
+    assert {fix.floor for fix in fixes} == {floor[-1]}
+    assert np.mean([np.hypot(fix.x - last.x[0], fix.y - last.y[0]) <= fix.radius for fix in fixes]) >= 0.8
+
+
 def test_a_scan_at_a_time_through_stored_states_gives_the_same_fixes(model, walk):
     scans, samples = walk[0].take(np.arange(40)), walk[1]
     whole, model = errors(model, scans, samples)[1], roomprint.Model.from_bytes(model.to_bytes())
@@ -114,7 +170,7 @@ def test_a_phone_that_is_not_walked_with_gets_the_ordinary_answers(model, carrie
 
 
 @pytest.mark.parametrize(
-    "columns",
+    "changes",
     [
         {"heading": lambda heading: heading + 1.2},
         {"heading": lambda heading: heading + np.pi, "field": lambda field: field * (-1, -1, 1)},
@@ -123,9 +179,9 @@ def test_a_phone_that_is_not_walked_with_gets_the_ordinary_answers(model, carrie
     ],
     ids=["wrong north", "held backwards", "put on a trolley", "in and out of a pocket"],
 )
-def test_misleading_steps_do_no_harm(model, walk, columns):
+def test_misleading_steps_do_no_harm(model, walk, changes):
     scans, samples = walk
-    assert errors(model, scans, changed(samples, **columns))[0].mean() < 1.05 * errors(model, scans)[0].mean()
+    assert errors(model, scans, changed(samples, **changes))[0].mean() < 1.05 * errors(model, scans)[0].mean()
 
 
 def test_without_walks_in_the_survey_north_is_the_anchors_or_is_found(walk):
@@ -202,9 +258,13 @@ def test_walls_are_passed_only_where_there_may_be_a_door():
     assert blocked(doorways=(Doorway(4, 1),)) == [0, 1, 0, 1, 0]
 
 
-def test_doorways_are_kept_in_a_layout_file(tmp_path):
-    layout = Layout(doorways=(Doorway(4, 1, floor=2, width=1.5),))
-    roomprint.formats.write_layout(layout, tmp_path / "layout.toml")
-    assert roomprint.formats.read_layout(tmp_path / "layout.toml") == layout
+@pytest.mark.parametrize("name", ["layout.toml", "layout.geojson", "layout.zip"])
+def test_doorways_are_kept_in_a_layout_file(tmp_path, name):
+    layout = replace(BUILDING.layout, anchor=Anchor(50, 8), doorways=(Doorway(4, 1, width=1.5),))
+    roomprint.formats.write_layout(layout, tmp_path / name)
+    assert roomprint.formats.read_layout(tmp_path / name).doorways == layout.doorways
+
+
+def test_a_doorway_needs_a_width():
     with pytest.raises(roomprint.RoomprintError, match="width above 0"):
         Layout.from_dict({"doorways": [{"x": 1, "y": 1, "width": 0}]})

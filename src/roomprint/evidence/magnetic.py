@@ -7,11 +7,13 @@ At a step that faces along u, a phone measures, ahead, to the left and upwards,
 B is a broad kernel regression with a fine one on its residuals, and doubt falls from 1 to 0 as steps of the survey
 gather at x. `iron` is the error of the phone's own calibration, which each particle estimates with a Kalman filter.
 
-How far to trust the map is learned from stretches of the survey that are held out of it. Their residuals give the two
-variances, and a correlation r between neighbouring steps, so that each step is worth about (1 - r) / (1 + r) readings.
+How far to trust the map is learned from stretches of the survey that are held out of it. Their residuals choose the
+fine kernel, which is wider where the survey's positions are rough. They also give the two variances, and a correlation
+r between neighbouring steps, so that each step is worth about (1 - r) / (1 + r) readings.
 """
 
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -19,8 +21,8 @@ import numpy as np
 from roomprint.arrays import Floats, Ints
 from roomprint.core.raster import Points, Raster, Smoother
 
-BROAD, FINE = 3.0, 0.5  # metres: the widths of the kernels
-BROAD_PRIOR, FINE_PRIOR = 4.0, 0.5  # steps that the coarser estimate is worth
+BROAD, FINE = 3.0, (0.7, 0.35, 1.4)  # metres: the widths of the kernels. A survey too short to choose gets the first.
+BROAD_PRIOR, FINE_PRIOR = 4.0, 2.0  # steps that the coarser estimate is worth; for the fine kernel, times its width²
 FREEDOM = 5.0
 BOLDNESS = 1.5  # since the iron, and the errors of the survey's own positions, take part in that correlation
 IRON, IRON_METRES = 3.5**2, 100.0  # its variance in µT², and how far one walks until it has changed
@@ -46,34 +48,43 @@ class FieldMap:
     def fit(cls, walk: Ints, storey: Ints, points: Points, facing: Points, length: Floats, field: Floats) -> "FieldMap":
         """From steps in the order in which they were taken."""
         stretch = np.unique(walk * len(walk) + np.arange(len(walk)) // STRETCH, return_inverse=True)[1]
-        broad, fine = Smoother(storey, points, BROAD), Smoother(storey, points, FINE)
+        broad, everything = Smoother(storey, points, BROAD), np.ones(len(walk))
 
-        def mapped(field: Floats, weights: Floats) -> "FieldMap":
+        def coarse(field: Floats, weights: Floats) -> Raster:
             along_site = turned(field, facing)
             mean = np.average(along_site, axis=0, weights=weights + 1e-9)
-            coarse = broad.raster(mean + broad.mean(along_site - mean, weights, BROAD_PRIOR))
-            detail = fine.mean(along_site - coarse.at(storey, points), weights, FINE_PRIOR)
-            doubt = FINE_PRIOR / (fine.total(weights) + FINE_PRIOR)
-            return cls(coarse, fine.raster(np.column_stack((detail, doubt))))
+            return broad.raster(mean + broad.mean(along_site - mean, weights, BROAD_PRIOR))
 
         def iron_in(residual: Floats) -> Floats:
             sums = np.column_stack([np.bincount(stretch, axis) for axis in residual.T])
             return np.asarray(sums / (np.bincount(stretch)[:, None] + BROAD_PRIOR))[stretch]
 
-        everything, iron = np.ones(len(walk)), np.zeros_like(field)
+        clean = field
         for _ in range(6):  # against the broad map, since the fine one would follow each walk's own iron
-            iron = iron_in(field - turned(mapped(field - iron, everything).broad.at(storey, points), facing.conj()))
+            clean = field - iron_in(field - turned(coarse(clean, everything).at(storey, points), facing.conj()))
 
-        residual, doubt = np.empty_like(field), np.empty(len(walk))
-        for fold in range(FOLDS):
-            out = stretch % FOLDS == fold
-            expected, doubt[out] = mapped(field - iron, 1.0 - out)._expected(storey[out], points[out], facing[out])
-            residual[out] = field[out] - expected
-        residual -= iron_in(residual)
-        return mapped(field - iron, everything)._trusted(residual, doubt, float(length.mean()))
+        def tried(width: float) -> tuple["FieldMap", float]:
+            fine, prior = Smoother(storey, points, width), FINE_PRIOR * width**2
 
-    def _trusted(self, residual: Floats, doubt: Floats, step: float) -> Self:
-        """With the variances that best explain the held-out residuals, and the worth that their correlation leaves."""
+            def mapped(weights: Floats) -> "FieldMap":
+                rough = coarse(clean, weights)
+                detail = fine.mean(turned(clean, facing) - rough.at(storey, points), weights, prior)
+                return cls(rough, fine.raster(np.column_stack((detail, prior / (fine.total(weights) + prior)))))
+
+            residual, doubt = np.empty_like(field), np.empty(len(walk))
+            for fold in range(FOLDS):
+                out = stretch % FOLDS == fold
+                expected, doubt[out] = mapped(1.0 - out)._expected(storey[out], points[out], facing[out])
+                residual[out] = field[out] - expected
+            return mapped(everything)._trusted(residual - iron_in(residual), doubt, float(length.mean()))
+
+        return min(map(tried, FINE), key=itemgetter(1))[0]
+
+    def _trusted(self, residual: Floats, doubt: Floats, step: float) -> tuple[Self, float]:
+        """With the variances that best explain the held-out residuals, and the worth that their correlation leaves.
+
+        Also the cost of that explanation.
+        """
         from scipy.optimize import minimize  # slow to import
 
         squares = np.square(residual).sum(axis=1)
@@ -83,12 +94,13 @@ class FieldMap:
             prior = np.square(logs - np.log(USUAL_VARIANCE)).sum() / 2
             return float(USUAL_STEPS / 4 * prior - _log_density(squares, variance).sum())
 
-        mapped, unmapped = np.exp(minimize(cost, np.log([USUAL_VARIANCE] * 2), method="Nelder-Mead").x)
+        best = minimize(cost, np.log([USUAL_VARIANCE] * 2), method="Nelder-Mead")
+        mapped, unmapped = np.exp(best.x)
         unit = residual / np.sqrt(mapped + unmapped * doubt)[:, None]
         measured = np.vdot(unit[1:], unit[:-1]) / (np.vdot(unit, unit) + 1e-9)
         correlation = max((len(unit) * measured + USUAL_STEPS * USUAL_CORRELATION) / (len(unit) + USUAL_STEPS), 0)
         worth = BOLDNESS * (1 - correlation) / (1 + correlation) / step
-        return replace(self, mapped=float(mapped), unmapped=float(unmapped), worth=float(worth))
+        return replace(self, mapped=float(mapped), unmapped=float(unmapped), worth=float(worth)), float(best.fun)
 
     def _expected(self, storey: Ints | int, points: Points, facing: Points) -> tuple[Floats, Floats]:
         fine = self.fine.at(storey, points)
