@@ -191,6 +191,12 @@ def test_without_walks_in_the_survey_north_is_the_anchors_or_is_found(walk):
     assert np.degrees(anchored.locator.reckoner.gait.north) == pytest.approx(25)
 
 
+def test_without_walks_in_the_survey_a_long_stride_is_found(walk):
+    model = roomprint.fit(BUILDING.survey(2, 5, 2), layout=Layout(anchor=Anchor(50, 8, bearing=25)))
+    short = changed(walk[1], length=lambda length: length / 1.35)
+    assert errors(model, walk[0], short)[0].mean() < 0.8 * errors(model, walk[0])[0].mean()
+
+
 def test_a_plan_whose_y_axis_points_down_works_too(survey, walk, monkeypatch):
     monkeypatch.setattr("roomprint.learning.senses.REHEARSED", 1)
     model = roomprint.fit(survey[0].with_columns(y=-survey[0].y), inertial=survey[1])

@@ -153,7 +153,8 @@ class Reckoning:
         walking = (latest["length"] > 0) & np.isfinite(latest["heading"]) & (latest["time"] > seen.time - SILENT)
         if not (seen.sighting and len(latest) and walking.all()):
             return
-        self._cloud = Cloud.at(seen.sighting.sample(count, rng), self._reckoner.gait.aligned, STRAIGHT, rng)
+        gait = self._reckoner.gait
+        self._cloud = Cloud.at(seen.sighting.sample(count, rng), gait.aligned, STRAIGHT, gait.strides, rng)
         if seen.ranged:
             self._cloud.log_weight += seen.ranged(self._cloud.position)
         self._record[...] = np.zeros((), RECKONED)
@@ -187,7 +188,8 @@ class Reckoning:
     def _step(self, cloud: Cloud, pace: np.void, storey: int, rng: np.random.Generator) -> None:
         paths, magnetic, walls, record = self._reckoner.paths, self._reckoner.magnetic, self._ground.walls, self._record
         length, before = float(pace["length"]), cloud.position
-        facing, course = cloud.step(length, pace["heading"] + (paths.deviation.at(storey, before) if paths else 0), rng)
+        heading = pace["heading"] + (paths.deviation.at(storey, before) if paths else 0)
+        facing, course = cloud.step(length, heading, self._reckoner.gait.strides, rng)
         if paths:
             cloud.log_weight += paths.log_likelihood(storey, cloud.position, course, length)
         if walls:
@@ -233,8 +235,8 @@ class Reckoning:
         record["trusted"] |= record["astray"] < ASTRAY / 4
 
     def _open_minded(self, sighting: Sighting, count: int, rng: np.random.Generator) -> Cloud:
-        aligned = OPEN_MINDED * self._reckoner.gait.aligned
-        return Cloud.at(sighting.sample(count, rng), aligned, OPEN_MINDED * STRAIGHT, rng)
+        gait, points = self._reckoner.gait, sighting.sample(count, rng)
+        return Cloud.at(points, OPEN_MINDED * gait.aligned, OPEN_MINDED * STRAIGHT, gait.strides, rng)
 
     def _now(self, time: float) -> Points:
         """The particles have moved on since the last step."""

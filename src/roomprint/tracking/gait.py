@@ -16,6 +16,7 @@ from roomprint.core.raster import Points, Raster, Smoother
 
 # Priors
 NORTH_UP, TRUE_NORTH = 0.3, 0.97  # the chances that a plan has north at its top, and that a phone knows north
+GUESSED, MEASURED = 0.2, 0.1  # the deviation of the logarithm of a walker's stride, without a walked survey and with
 USUAL_METRES = 10.0  # of survey, that the pedometer's own stride is worth
 LEAST_METRES, LEAST_COHERENCE = 15.0, 0.6  # of the steps with the survey, to tell north by
 LONGEST_LEG = 30.0  # seconds between two scans
@@ -50,6 +51,7 @@ class Gait(NamedTuple):
     north: float = 0.0  # radians
     mirrored: bool = False
     aligned: float = NORTH_UP  # the chance that a walk's headings are right, and not turned by some unknown angle
+    strides: float = GUESSED  # the deviation of the logarithm of a walker's stride
 
     @classmethod
     def anchored(cls, bearing: float) -> Self:
@@ -69,7 +71,7 @@ class Gait(NamedTuple):
             scale = (np.abs(true[counted != 0]).sum() + USUAL_METRES) / (metres + USUAL_METRES)
             # A straight corridor looks the same in a mirror, so a mirror must do clearly better.
             merit = abs(agreement) * (0.9 if mirrored else 1.0)
-            gaits.append((merit, cls(float(scale), float(np.angle(agreement)), mirrored, TRUE_NORTH)))
+            gaits.append((merit, cls(float(scale), float(np.angle(agreement)), mirrored, TRUE_NORTH, MEASURED)))
         return max(gaits)[1] if gaits else None
 
     def applied(self, paces: Paces) -> Paces:

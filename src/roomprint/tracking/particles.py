@@ -19,7 +19,7 @@ from roomprint.arrays import Floats, Ints
 from roomprint.core.raster import Points
 
 BIAS, BIAS_METRES = 0.2, 25.0  # radians, and the distance over which it changes
-STRIDE, STRIDE_METRES = 0.1, 50.0  # the same, of the logarithm of the step's length
+STRIDE_DRIFT = 0.014  # of the logarithm of the step's length; its deviation² over this² is how many metres it lasts
 SLIP = 0.3  # metres, after one metre
 NORTH_SLIP = 0.02  # radians after one metre, by which an unknown north is refined
 
@@ -76,12 +76,12 @@ class Cloud:
     log_weight: Floats
 
     @classmethod
-    def at(cls, position: Points, aligned: float, straight: float, rng: np.random.Generator) -> Self:
-        """`aligned` and `straight` are the chances that `north` and `mount` are 0."""
+    def at(cls, position: Points, aligned: float, straight: float, strides: float, rng: np.random.Generator) -> Self:
+        """`aligned` and `straight` are the chances that `north` and `mount` are 0. `strides` is as in `Gait`."""
         count = len(position)
         north = rng.uniform(-np.pi, np.pi, count) * (rng.random(count) > aligned)
         mount = rng.integers(1, 4, count) * (rng.random(count) > straight)
-        bias, stride = rng.normal(0, BIAS, count), rng.normal(0, STRIDE, count)
+        bias, stride = rng.normal(0, BIAS, count), rng.normal(0, strides, count)
         return cls(position, north, mount, bias, stride, np.zeros((count, 3)), np.zeros(count))
 
     def __len__(self) -> int:
@@ -101,11 +101,13 @@ class Cloud:
         for column in fields(self):
             getattr(self, column.name)[rows] = getattr(others, column.name)
 
-    def step(self, length: float, heading: Floats | float, rng: np.random.Generator) -> tuple[Points, Points]:
+    def step(
+        self, length: float, heading: Floats | float, strides: float, rng: np.random.Generator
+    ) -> tuple[Points, Points]:
         """Move each particle. Return the way that its phone faces, and the way that it went."""
         noise = rng.standard_normal((3, len(self)))
         self.bias = _wandered(self.bias, BIAS, length / BIAS_METRES, noise[0])
-        self.stride = _wandered(self.stride, STRIDE, length / STRIDE_METRES, noise[1])
+        self.stride = _wandered(self.stride, strides, length * (STRIDE_DRIFT / strides) ** 2, noise[1])
         self.north += NORTH_SLIP * np.sqrt(length) * noise[2] * (self.north != 0)
         facing: Points = np.exp(1j * (heading + self.north + self.bias))
         course: Points = facing * _QUARTERS.take(self.mount)

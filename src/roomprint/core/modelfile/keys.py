@@ -24,7 +24,7 @@ KEYS = {
     "Anchors": "points rise offset scale variance detours shifted exact extent",
     "RangePrints": "room by_anchor",
     "Reckoner": "gait paths magnetic live_widening replay_widening floor_height",
-    "Gait": "scale north mirrored aligned",
+    "Gait": "scale north mirrored aligned strides",
     "Paths": "axis deviation",
     "FieldMap": "broad fine mapped unmapped worth",
     "Raster": "cell keys values",
