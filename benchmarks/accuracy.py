@@ -1,10 +1,11 @@
 """The default method beside common peers, and without each of its parts.
 
-    python benchmarks/accuracy.py CASE... [--track | --use | --parts | --without-building NAME]
+    python benchmarks/accuracy.py CASE... [--track | --use | --senses | --parts | --without-building NAME]
 
 A case is a folder with `survey.*` and `test.*` tables and perhaps a `layout.toml`. The error is the percentage of
 wrong rooms or, without rooms, the mean distance in metres. Every test scan is located alone, and must be answered.
 For --use, the survey has unlabelled scans, or the layout places emitters, or both.
+For --senses, the scans have ranges, or there are `survey-inertial.*` and `test-inertial.*` tables.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import roomprint
 from roomprint import Fixes, Model, Scans
+from roomprint.formats import read_inertial
 from roomprint.methods.auto import Auto
 from roomprint.validation.metrics import FLOOR_HEIGHT
 
@@ -92,6 +94,32 @@ def use(case: Path) -> list[object]:
     return [case.name, survey.labelled.sum(), (~survey.labelled).sum(), *figures]
 
 
+def placed(fixes: Fixes, test: Scans) -> str:
+    held = np.mean(np.hypot(fixes.x - test.x, fixes.y - test.y) <= fixes.radius)
+    return f"{error(target(fixes, False), test.with_columns(room=None)):.2f} ({held:.0%})"
+
+
+def ranges(case: Path) -> Iterator[list[object]]:
+    survey, test = read(case)
+    levels, both = roomprint.fit(replace(survey, ranges=None)), roomprint.fit(survey)
+    for given, model, scans in (("levels", levels, replace(test, ranges=None)), ("and ranges", both, test)):
+        yield [case.name, len(test), given, placed(model.locate_all(scans.unlabelled(), always_guess=True), test)]
+
+
+def steps(case: Path) -> Iterator[list[object]]:
+    survey, test = read(case)
+    surveyed, sensed = (read_inertial(next(case.glob(f"{part}-inertial.*"))) for part in ("survey", "test"))
+    plain, walked = roomprint.fit(survey), roomprint.fit(survey, inertial=surveyed)
+    for given, model, samples in (
+        ("levels", plain, None),
+        ("steps, of the track only", plain, sensed),
+        ("steps, of the survey too", walked, replace(sensed, field=sensed.field * np.nan)),
+        ("and the magnetic field", walked, sensed),
+    ):
+        tracks = (model.track(test.unlabelled(), live, always_guess=True, inertial=samples) for live in (True, False))
+        yield [case.name, len(test), given, *(placed(fixes, test) for fixes in tracks)]
+
+
 PARTS = {
     "no map expert": {"fusion.mixing_weights": (0.0, 1.0)},
     "no kernel expert": {"fusion.mixing_weights": (1.0,), "fusion.exponents": ((1.3, 0.0, 0.45),)},
@@ -125,6 +153,7 @@ def main() -> None:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--track", action="store_true", help="compare single scans with tracking")
     choice.add_argument("--use", action="store_true", help="compare fitting without and with the unlabelled scans")
+    choice.add_argument("--senses", action="store_true", help="compare levels with steps, the field and ranges")
     choice.add_argument("--parts", action="store_true", help="leave out each part of the method")
     choice.add_argument("--without-building", metavar="NAME", help="leave a building out of the survey")
     arguments = parser.parse_args()
@@ -133,6 +162,10 @@ def main() -> None:
         print_table("Error", ("case", "alone", "live", "replay"), map(follow, cases))
     elif arguments.use:
         print_table("Error: alone / live / replay", ("case", "taught", "use", "without", "with"), map(use, cases))
+    elif arguments.senses:
+        for case in cases:
+            rows, modes = (steps, ("live", "replay")) if any(case.glob("test-inertial.*")) else (ranges, ("alone",))
+            print_table("Error (within the radius)", ("case", "test scans", "given", *modes), rows(case))
     elif arguments.parts:
         ratios = np.array([ablate(case) for case in cases])
         rows = zip(PARTS, np.exp(np.log(ratios).mean(axis=0)), ratios.min(axis=0), ratios.max(axis=0), strict=True)
