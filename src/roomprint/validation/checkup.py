@@ -65,7 +65,8 @@ def _changes(
         return
     zone, stay = profile.zone_of(located, places), stays(located, readings)
     distinct = np.sort(first_rows(factorize(readings.signatures())))
-    indoors = distinct[profile.within(zone, readings)[distinct]]
+    within = profile.within(zone, readings)
+    indoors = distinct[within[distinct]]
     gone = moved = np.zeros(len(emitters), bool)
     if len(indoors):
         recent = Recent(readings, factorize(located.device), zone, stay).take(indoors)
@@ -79,7 +80,7 @@ def _changes(
     yield from emitter_findings("vanished", rooms_of(gone))
     yield from emitter_findings("changed", rooms_of(moved))
     if places.rooms:
-        yield from unnamed_places(profile, located, known, readings, stay, gone | moved)
+        yield from unnamed_places(profile, located, known & within, readings, stay, gone | moved)
     yield from _new(emitters, located, arrived(profile, located, zone, readings, gone))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints, factorize, first_rows, gather, offsets
 from roomprint.core.readings import KINDS, WEAKEST
-from roomprint.core.scans import MODELLED, Readings, Scans
+from roomprint.core.scans import INFERRED, MODELLED, TAUGHT, Readings, Scans
 from roomprint.methods.totals import totals
 from roomprint.places import Places
 from roomprint.validation.fingerprints import FAINT_DBM, USUALLY, levels_at, medians, scatter
@@ -30,7 +30,7 @@ _WORDS = {
     "vanished": ("No longer heard", "Check the power of any that is yours."),
     "changed": (
         "Heard at other levels, as if moved",
-        "Put it back, or say where it is now and teach those rooms again.",
+        "Put it back, or say that it was moved. If it is placed in a room, change that too.",
     ),
     "new": ("Often heard now, but not in the model", "They are learned from use, or from another survey."),
 }
@@ -48,7 +48,11 @@ class Profile:
 
     @classmethod
     def of(cls, survey: Scans, places: Places) -> Self:
-        zones, zone = np.unique(_keys(survey, places), return_inverse=True)
+        """Use counts only in zones that were not taught. Elsewhere it would soon make any change look usual."""
+        keys = _keys(survey, places)
+        kept = (survey.origin != INFERRED) | ~np.isin(keys, keys[survey.origin == TAUGHT])
+        survey = survey if kept.all() else survey.take(kept)
+        zones, zone = np.unique(keys[kept], return_inverse=True)
         sums, slot = totals(survey.readings, len(survey.emitters), zone, len(zones))
         heard = np.bincount(slot)
         chance = (heard / np.bincount(zone)[sums.scan]).astype(np.float32)

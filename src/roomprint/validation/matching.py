@@ -6,8 +6,8 @@ import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.scans import Readings
-from roomprint.validation.drift import Profile
-from roomprint.validation.fingerprints import FAINT_DBM, distances
+from roomprint.validation.drift import SENSITIVITY_DBM, Profile
+from roomprint.validation.fingerprints import FAINT_DBM, distances, levels_at
 
 CANDIDATES = 8  # zones that a stay is compared with
 
@@ -27,11 +27,21 @@ class Matches(NamedTuple):
         stays = stays.keep(~ignored[stays.emitter])
         zone = np.argsort(-_likeness(stays, zones, len(ignored)), axis=1)[:, :CANDIDATES]
         stay = np.repeat(np.arange(len(zone)), zone.shape[1])
-        return cls(zone, stays.take(stay), zones.take(zone.ravel()))
+        heard, usual = stays.take(stay), zones.take(zone.ravel())
+        return cls(zone, heard.keep(~_not_yet_surveyed(profile, zone.ravel(), heard, usual)), usual)
 
     def least_distance(self) -> Floats:
         """The dB from each stay to its nearest zone."""
         return np.asarray(distances(self.heard, self.usual).reshape(self.zone.shape).min(axis=1))
+
+
+def _not_yet_surveyed(profile: Profile, zone: Ints, heard: Readings, usual: Readings) -> Bools:
+    """The readings that their zone lacks, though the emitter is not known to be faint: it came or moved since."""
+    levels, faintest = profile.levels, np.zeros(len(profile.kinds))
+    np.minimum.at(faintest, levels.emitter, levels.value)
+    expected = levels_at(levels, zone[heard.scan], heard.emitter, faintest[heard.emitter])
+    lacking = np.isnan(levels_at(usual, heard.scan, heard.emitter, np.full(len(expected), np.nan)))
+    return np.asarray(lacking & (expected > SENSITIVITY_DBM))
 
 
 def _likeness(stays: Readings, zones: Readings, emitters: int) -> Floats:

@@ -1,8 +1,12 @@
 """Emitters that were moved unannounced.
 
-A stay's levels are its zone's, plus the device's gain, plus a normal error for each emitter. The error of a moved
-emitter is MOVED_DB. Each stay gives the log-likelihood ratio of "moved" for each emitter, taking whichever zone fits
-it best in either case. A place that was never taught fits badly too, but in one zone, and a move shows in several.
+A stay's levels are its zone's, plus the device's gain, plus a normal error for each emitter. In half of the zones, the
+error of a moved emitter is MOVED_DB. Each stay gives the log-likelihood ratio of that for each emitter, taking
+whichever zone fits it best in either case. With r the ratio of a zone's stays, the evidence for a move is
+
+    Σ over zones log(½ + ½ · exp(r))
+
+A place that was never taught fits badly too. But it shows in one or two zones, and in the same direction.
 """
 
 import numpy as np
@@ -19,26 +23,39 @@ GAIN_DB = 3.0  # of one stay, around its device's
 DEVIATIONS_A_MEDIAN = 1.48  # of the absolute values of a normal variable
 STRONGEST_STAY = 4.0  # the ratio that one stay may give, since it could be anywhere
 TELLING = 0.5  # the mean ratio of a zone's stays, for it to count as one that shows the move
-FEWEST_ZONES = 3
+FEWEST_ZONES = 3  # unless it is louder in one and fainter in another
 HALVINGS = 4  # of the stays, to try later and later times for the move
+MOST_MOVED = 4
 
 
 def moved_emitters(matches: Matches, device: Ints, count: int) -> Bools:
-    """Of `count` emitters. The stays are in order of time, and `device` numbers whose each is."""
+    """Of `count` emitters. The stays are in order of time, and `device` numbers whose each is.
+
+    One move makes other emitters look odd too, so the likeliest is left out before the next is sought.
+    """
     moved = np.zeros(count, bool)
-    if not len(matches.heard.value):
-        return moved
-    stay, emitter, zone, ratio = _ratios(matches, device)
+    while len(matches.heard.value) and moved.sum() < MOST_MOVED:
+        evidence = _evidence(matches, device, count)
+        if evidence.max() < SURPRISE:
+            break
+        moved[evidence.argmax()] = True
+        matches = matches._replace(heard=matches.heard.keep(~moved[matches.heard.emitter]))
+    return moved
+
+
+def _evidence(matches: Matches, device: Ints, count: int) -> Floats:
+    stay, emitter, zone, shift, ratio = _ratios(matches, device)
+    most = np.zeros(count)
     for halving in range(HALVINGS):
         since = stay >= len(matches.zone) * (1 - 0.5**halving)
         cell = factorize(emitter[since], zone[since])
-        stays = np.bincount(cell)
-        mean = np.bincount(cell, ratio[since]) / stays
-        of_cell = emitter[since][first_rows(cell)]
-        surprise = np.bincount(of_cell, mean * np.minimum(stays, MOST_SPOTS), count)
-        zones = np.bincount(of_cell, mean >= TELLING, count)
-        moved |= (surprise >= SURPRISE) & (zones >= FEWEST_ZONES)
-    return moved
+        stays, of_cell = np.bincount(cell), emitter[since][first_rows(cell)]
+        mean, direction = np.bincount(cell, ratio[since]) / stays, np.bincount(cell, shift[since])
+        evidence = np.bincount(of_cell, np.logaddexp(0, mean * np.minimum(stays, MOST_SPOTS)) - np.log(2), count)
+        louder, fainter = (np.bincount(of_cell, (mean >= TELLING) & (sign * direction > 0), count) for sign in (1, -1))
+        widely = (louder * fainter > 0) | (louder + fainter >= FEWEST_ZONES)
+        most = np.maximum(most, evidence * widely)
+    return most
 
 
 def _shifts(matches: Matches, device: Ints) -> tuple[Floats, float]:
@@ -56,8 +73,8 @@ def _shifts(matches: Matches, device: Ints) -> tuple[Floats, float]:
     return shift - of_device[device[pair // candidates]], float(np.clip(error, LEAST_ERROR_DB, MOVED_DB))
 
 
-def _ratios(matches: Matches, device: Ints) -> tuple[Ints, Ints, Ints, Floats]:
-    """For each stay and each emitter that it heard: the two, the stay's zone if that one was moved, and the ratio."""
+def _ratios(matches: Matches, device: Ints) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+    """For each stay and each emitter that it heard: the two, the zone if it was moved, its shift there, and the ratio."""
     heard, candidates = matches.heard, matches.zone.shape[1]
     pair = heard.scan
     shift, error = _shifts(matches, device)
@@ -74,4 +91,4 @@ def _ratios(matches: Matches, device: Ints) -> tuple[Ints, Ints, Ints, Floats]:
     order = np.argsort(-as_moved, kind="stable")
     chosen = order[first_rows(factorize(stay[order], heard.emitter[order]))]
     ratio = np.minimum(as_moved[chosen] - as_taught[stay[chosen]], STRONGEST_STAY)
-    return stay[chosen], heard.emitter[chosen], matches.zone.ravel()[pair[chosen]], ratio
+    return stay[chosen], heard.emitter[chosen], matches.zone.ravel()[pair[chosen]], shift[chosen], ratio

@@ -13,7 +13,7 @@ from roomprint.validation.fingerprints import distances_from, fingerprints
 from roomprint.validation.health import Finding, Visit
 from roomprint.validation.matching import Matches
 
-STRANGE = 1.25  # times the survey's scatter: a stay this far from every zone's fingerprint looks like no room
+STRANGE = 1.5  # times the survey's scatter: a stay this far from every zone's fingerprint looks like no room
 TORN = 0.35  # the share of a stay's scans that go to a second room, if it lies between two
 SHORTEST_SECONDS, FEWEST_SCANS = 120.0, 10  # of a stay that counts
 OFTEN_STAYS, OFTEN_SECONDS = 3, 1800.0  # a place is asked about after so many stays, or so long in all
@@ -29,7 +29,7 @@ class _Stay(NamedTuple):
 def unnamed_places(
     profile: Profile, located: Scans, known: Bools, readings: Readings, stay: Ints, doubted: Bools
 ) -> Iterator[Finding]:
-    """`located` has each scan's likeliest room, whether or not the model found it `known`.
+    """`located` has each scan's likeliest room, whether or not it is `known` to be in the building.
 
     Near a `doubted` emitter, which has vanished or was moved, taught rooms look strange too. Nothing is asked there.
     """

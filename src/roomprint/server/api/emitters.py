@@ -1,6 +1,7 @@
 """The access points, beacons and fixed receivers of a site."""
 
 import asyncio
+import time
 from typing import Annotated, Any
 
 from fastapi import Body
@@ -43,11 +44,13 @@ def list_emitters(access: SiteReader) -> list[EmitterState]:
 
 @router.patch("/emitters", status_code=204)
 async def change_emitters(access: Admin, body: Annotated[list[EmitterChange], Body(max_length=MAX_EMITTERS)]) -> None:
-    """Name emitters, or say which older one each replaces, so that it takes over that one's map. Needs admin."""
+    """Name emitters, say when one was moved, or which older one it replaces and takes the map of. Needs admin."""
     changes = {emitter_id(entry.id): entry.model_dump(exclude={"id"}, exclude_unset=True) for entry in body}
     for fields in changes.values():
         if fields.get("replaces"):
             fields["replaces"] = emitter_id(fields["replaces"])
+        if fields.get("moved"):
+            fields["moved"] = min(fields["moved"], time.time())
     await asyncio.to_thread(Emitters(access.site.store).change, changes)
 
 

@@ -20,7 +20,7 @@ from roomprint.server.api.schemas.model import (
     UnreadableMessages,
 )
 from roomprint.server.live.hub import LiveSite
-from roomprint.server.upkeep.checking import check
+from roomprint.server.upkeep.checking import CHECKED_SCANS, check
 from roomprint.server.upkeep.dismissing import DISMISSED, finding_id, set_dismissed
 from roomprint.server.upkeep.refitting import refit_now
 from roomprint.store import Missing
@@ -28,8 +28,6 @@ from roomprint.store.alerts.webhooks import Webhooks
 from roomprint.store.tracks.history import History
 from roomprint.store.values import Name
 from roomprint.validation.health import Health
-
-CHECKED_SCANS = 5000
 
 FindingId = Annotated[Name, Query(description="From `GET health`")]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from roomprint.inference.presets import preset
 from roomprint.server.live.hub import Hub, LiveSite
-from roomprint.server.upkeep.checking import come_or_gone
+from roomprint.server.upkeep.checking import come_or_gone, misleads
 from roomprint.server.upkeep.refitting import run_fitter
 from roomprint.store.knowledge.survey import DAY
 
@@ -69,6 +69,8 @@ class Absorber:
     async def _round(self, site: LiveSite) -> bool:
         """False if it was given up, since the site changed."""
         hub, version = self._hub, site.status.version
+        if await asyncio.to_thread(misleads, site):  # its rooms would be learned as each other, and the move hidden
+            return True
         running = asyncio.create_task(run_fitter(hub, site, from_use=True))
         try:
             while not running.done():

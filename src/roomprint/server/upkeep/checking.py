@@ -8,6 +8,7 @@ import numpy as np
 
 from roomprint.core.scans import Scans
 from roomprint.server.live.hub import LiveSite
+from roomprint.server.upkeep.dismissing import DISMISSED, finding_id
 from roomprint.server.upkeep.unanswered import unanswered
 from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.knowledge.experience import Experiences, Progress
@@ -19,6 +20,7 @@ from roomprint.validation.drift import emitter_findings
 from roomprint.validation.health import Health
 from roomprint.validation.unnamed import OFTEN_SECONDS
 
+CHECKED_SCANS = 5000
 MOST_DEVICES = 200
 FEWEST_EACH = 25  # scans of a device: fewer show no stay
 GLANCE, GLANCE_SECONDS = 3, 480.0  # earlier scans, and between such glances: too short a pause to end a stay
@@ -26,12 +28,14 @@ LOSS_DAYS = 7
 
 
 def check(site: LiveSite, count: int) -> Health | None:
-    """By about `count` scans. It also names the emitters that were lately dropped as dead, and have no successor."""
+    """By about `count` scans. None without a model."""
     if (model := site.model) is None:
         return None
     progress, told = Experiences(site.store).progress(), set(Emitters(site.store).replaced().values())
-    latest = _latest(site, count)
-    tracked = sorted([*_earlier(site, latest), *latest], key=lambda scan: scan.time)
+    start = _comparable_since(site)
+    latest = _latest(site, count, start)
+    earlier = (scan for scan in _earlier(site, latest) if scan.received > start)
+    tracked = sorted([*earlier, *latest], key=lambda scan: scan.time)
     scans = _without_dropped(_table(tracked), progress, told)
     health = Context().run(model.check, scans)  # in which the command's progress bar is not set
     lost = Context().run(unanswered, model, scans, [scan.fix.room if scan.fix else None for scan in tracked])
@@ -50,18 +54,32 @@ def come_or_gone(site: LiveSite, count: int) -> set[tuple[str, str]]:
     if (model := site.model) is None:
         return set()
     progress, told = Experiences(site.store).progress(), set(Emitters(site.store).replaced().values())
-    scans = _without_dropped(_table(_latest(site, count)), progress, told)
+    scans = _without_dropped(recent_scans(site, count), progress, told)
     findings = Context().run(model.check, scans).findings
     return {(found.kind, id) for found in findings if found.kind in ("vanished", "new") for id in found.subjects}
 
 
+def misleads(site: LiveSite) -> bool:
+    """Whether Health says that a receiver or a placed emitter was moved, and the owner has yet to answer."""
+    own = {*site.receivers.known.copy(), *(emitter.id for emitter in site.store.layout().emitters)}
+    health, dismissed = check(site, CHECKED_SCANS) if own else None, DISMISSED.get(site.store).ids
+    moves = (found for found in (health.findings if health else ()) if found.kind == "changed")
+    return any(own.intersection(found.subjects) and finding_id(found) not in dismissed for found in moves)
+
+
 def recent_scans(site: LiveSite, count: int) -> Scans:
     """About `count` of the last day's scans, oldest first, shared among the devices that scanned last."""
-    return _table(_latest(site, count))
+    return _table(_latest(site, count, _comparable_since(site)))
 
 
-def _latest(site: LiveSite, count: int) -> list[TrackedScan]:
-    since = time.time() - DAY
+def _comparable_since(site: LiveSite) -> float:
+    """The model knows a moved emitter as it is now, so earlier scans would look strange to it."""
+    now = time.time()
+    moves = (note.moved for note in Emitters(site.store).all().values() if note.moved and note.moved <= now)
+    return max([now - DAY, *moves])
+
+
+def _latest(site: LiveSite, count: int, since: float) -> list[TrackedScan]:
     active = [device for device in site.devices.copy().values() if (device.seen or 0) > since]
     devices = sorted(active, key=lambda device: device.seen or 0)[-min(MOST_DEVICES, count // FEWEST_EACH) :]
     rows = History(site.store).recent([device.name for device in devices], count // max(len(devices), 1))

@@ -26,6 +26,7 @@ class EmitterChange(Strict):
     id: Name
     title: Name | None = None
     replaces: Name | None = None
+    moved: Seconds | None = Field(None, description="When it was carried elsewhere; its earlier readings are not used")
 
 
 class NewCorrection(Strict):

@@ -25,7 +25,7 @@ export function findingItem(site, finding, { arrivals, name, reload }) {
     action,
     sign,
     dismissal = "Dismiss",
-  } = { ...finding, ...told(site, finding, arrivals, name) };
+  } = { ...finding, ...told(site, finding, { arrivals, name, reload }) };
   const mark = (method) => () => site.change(method, "dismissal", undefined, { id: finding.id }).then(reload);
   const markButton = (label, method) => site.may("learn") && button(label, mark(method), "small");
   if (finding.dismissed) return row(finding.id, title, message, markButton("Bring back", "DELETE"));
@@ -33,8 +33,8 @@ export function findingItem(site, finding, { arrivals, name, reload }) {
 }
 
 /** The title and the button, and whatever is said otherwise than the finding says it. */
-function told(site, finding, arrivals, name) {
-  const { kind, subjects, message, advice, rooms, visits } = finding;
+function told(site, finding, { arrivals, name, reload }) {
+  const { kind, subjects, message, visits } = finding;
   const [admin, teacher] = [site.may("admin"), site.may("learn")];
   const go = (allowed, label, ...to) => allowed && linkButton(label, site.link(...to), "small");
   const survey = go(teacher, "Survey", "survey");
@@ -73,12 +73,12 @@ function told(site, finding, arrivals, name) {
       };
     }
     case "changed": {
-      const where = [...new Set(rooms.filter(Boolean))];
+      const moves = () => subjects.map((id) => ({ id, moved: site.now() }));
+      const confirm = () => site.change("PATCH", "emitters", moves()).then(reload);
       return {
-        title: "A signal has changed",
+        title: "Perhaps moved",
         message: `Louder or fainter than it was: ${sources}.`,
-        advice: where.length ? `If it was moved, teach ${listed(where)} again, and the room it is in now.` : advice,
-        action: survey,
+        action: admin && button("It was moved", confirm, "small"),
       };
     }
     case "new":
