@@ -62,7 +62,10 @@ def test_a_moved_and_a_new_emitter_are_survived_and_named(model):
         [scan | {moved: rng.uniform(-90, -30), "new": -40} for scan in LATER.dicts()], room=LATER.room
     )
     assert accuracy(model, recent) > 0.7
-    assert (subjects(model.check(recent), "changed"), subjects(model.check(recent), "new")) == ([(moved,)], [("new",)])
+    assert subjects(model.check(recent), "new") == [("new",)]
+    walk, far = BUILDING.walk(600, interval=5, stay=60), BUILDING.emitters[4]
+    beside = [scan | {moved: scan.get(far, -95)} for scan in walk.dicts()]
+    assert subjects(model.check(Scans.from_dicts(beside, time=walk.time)), "changed") == [(moved,)]
 
 
 def test_an_unmet_weak_phone_is_located_and_raises_no_alarm(model):

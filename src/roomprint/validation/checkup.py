@@ -9,6 +9,7 @@ import numpy as np
 from roomprint.arrays import Bools, factorize, first_rows
 from roomprint.core.fix import Fixes
 from roomprint.core.layout import Layout
+from roomprint.core.names import identity
 from roomprint.core.readings import Scan
 from roomprint.core.scans import LABELS, Readings, Scans
 from roomprint.places import Places
@@ -44,7 +45,9 @@ def checkup(
     advice = advise(layout, health.taught, located.room[answered], probability[answered])
     if len(health.taught) == len(places.rooms) and (health.accuracy or 0) >= GOOD_ENOUGH:
         advice = iter(())
-    doubles = twins(layout, _taught_rooms(health, profile, places, emitters) if layout.emitters else {})
+    # While a placed emitter is dead, the one next door is the loudest in rooms that are not its own.
+    whole = layout.emitters and set(map(identity, emitters)) >= {identity(emitter.id) for emitter in layout.emitters}
+    doubles = twins(layout, _taught_rooms(health, profile, places, emitters) if whole else {})
     return replace(health, findings=(*news, *health.findings, *doubles, *advice))
 
 

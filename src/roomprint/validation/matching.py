@@ -30,6 +30,11 @@ class Matches(NamedTuple):
         heard, usual = stays.take(stay), zones.take(zone.ravel())
         return cls(zone, heard.keep(~_not_yet_surveyed(profile, zone.ravel(), heard, usual)), usual)
 
+    def without_later(self, arrived: Ints, ended: Ints) -> Self:
+        """A stay does not miss an emitter that `arrived` after it `ended`, such as the successor of one it heard."""
+        stay = self.usual.scan // self.zone.shape[1]
+        return self._replace(usual=self.usual.keep(arrived[self.usual.emitter] <= ended[stay]))
+
     def least_distance(self) -> Floats:
         """The dB from each stay to its nearest zone."""
         return np.asarray(distances(self.heard, self.usual).reshape(self.zone.shape).min(axis=1))

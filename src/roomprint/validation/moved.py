@@ -74,7 +74,7 @@ def _shifts(matches: Matches, device: Ints) -> tuple[Floats, float]:
 
 
 def _ratios(matches: Matches, device: Ints) -> tuple[Ints, Ints, Ints, Floats, Floats]:
-    """For each stay and each emitter that it heard: the two, the zone if it was moved, its shift there, and the ratio."""
+    """For each stay and each emitter heard: the two, the zone if that was moved, its shift there, and the ratio."""
     heard, candidates = matches.heard, matches.zone.shape[1]
     pair = heard.scan
     shift, error = _shifts(matches, device)

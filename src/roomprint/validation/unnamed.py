@@ -38,7 +38,8 @@ def unnamed_places(
     lasting = [rows for rows in lasting if np.ptp(located.time[rows]) >= SHORTEST_SECONDS]
     numbers = np.array([stay[rows[0]] for rows in lasting], np.int64)
     matches = Matches.of(profile, heard.take(numbers), doubted)
-    apart = matches.least_distance()
+    last_rows = np.array([rows.max() for rows in lasting], np.int64)
+    apart = matches.without_later(_arrivals(readings, len(doubted)), last_rows).least_distance()
     upset = _hears_loudly(profile.fingerprints, doubted)[matches.zone].any(axis=1)
     upset |= _hears_loudly(heard, doubted)[numbers]
     for index in np.flatnonzero(~upset & (heard.heard[numbers] > 0)):
@@ -52,6 +53,14 @@ def unnamed_places(
     often = [place for place in places if len(place) >= OFTEN_STAYS or _seconds(*place) >= OFTEN_SECONDS]
     often.sort(key=lambda place: _seconds(*place), reverse=True)
     return map(_question, often[:MOST_PLACES])
+
+
+def _arrivals(readings: Readings, count: int) -> Ints:
+    """The row that first heard each emitter, or 0 if none did."""
+    first = np.zeros(count, np.int64)
+    emitters, entries = np.unique(readings.emitter, return_index=True)
+    first[emitters] = readings.scan[entries]
+    return first
 
 
 def _hears_loudly(readings: Readings, emitters: Bools) -> Bools:

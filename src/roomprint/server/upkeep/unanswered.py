@@ -12,7 +12,7 @@ from roomprint.validation.health import MOST_FINDINGS, Finding
 from roomprint.validation.stays import stays
 
 FEWEST_STAYS, FEWEST_SCANS = 3, 5  # stays, and scans of each; fewer may be the very mistakes that the owner corrected
-STRAY = 0.1  # the share of those stays' scans that may still go to the room
+STRAY = 0.25  # the share of those stays' scans that may still go to the room
 
 
 def unanswered(model: Model, recent: Scans, before: Sequence[str | None]) -> list[Finding]:
@@ -52,6 +52,6 @@ def _stays_by_room(recent: Scans, before: Sequence[str | None]) -> dict[str, lis
 
 
 def _finding(room: str, other: str) -> Finding:
-    message = f"{room} is no longer ever the answer. What is heard there is taken for {other}."
+    message = f"{room} is hardly ever the answer any more. What is heard there is taken for {other}."
     advice = f"If your last change was a mistake, undo it. Otherwise teach {room} again, walking around it."
     return Finding("unanswered", (room, other), message, advice)

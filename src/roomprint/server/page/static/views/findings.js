@@ -57,7 +57,7 @@ function told(site, finding, { arrivals, name, reload }) {
         action: admin && button("Trim", () => trim(site, finding), "small"),
       };
     case "unanswered":
-      return { title: `${subjects[0]} is never the answer`, action: survey };
+      return { title: `${subjects[0]} is no longer found`, action: survey };
     case "unnamed":
       return {
         title: "What is this place called?",
