@@ -73,8 +73,8 @@ class Reckoner:
     gait: Gait = field(default_factory=Gait)
     paths: Paths | None = None
     magnetic: FieldMap | None = None
-    live_widening: float = 1.2  # of the cloud's radius, to hold 9 in 10 on held-out walks
-    replay_widening: float = 1.4
+    live_widening: float = 1.35  # of the cloud's radius, to hold 9 in 10 on held-out walks
+    replay_widening: float = 1.6
     floor_height: float = FLOOR_HEIGHT
 
 
