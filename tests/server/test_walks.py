@@ -9,6 +9,7 @@ import pytest
 from roomprint.store import Record, Store, archive
 from roomprint.store.engine import schema
 from roomprint.store.knowledge.survey import DAY
+from roomprint.store.knowledge.walks import Walks
 
 OUTLINES = [
     {"room": "kitchen", "points": [[0, 0], [10, 0], [10, 8], [0, 8]]},
@@ -72,6 +73,7 @@ def test_a_walk_is_one_edit_whose_tap_can_be_moved_and_which_can_be_undone(
         assert (added["scans"], added["summary"]) == (3, "Walked 22 m, with 3 scans")
         assert site.call("POST", "walks", body(start, id="once"), "learn") == added
         session = added["session"]
+        assert Walks(site.store).begun_at("PHONE", start) == session
         walked = [("kitchen", 5, 1), ("hall", 13, 1), ("hall", 17, 4)]
         assert labels(site, session) == walked
         assert [(found["id"], found["walked"]) for found in site.get("sessions")] == [(session, True)]

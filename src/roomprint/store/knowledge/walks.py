@@ -45,7 +45,7 @@ class Covered:
 
 class Walks:
     def __init__(self, site: Site) -> None:
-        self._site, self._database = site.id, site.database
+        self._site, self._database, self._survey = site.id, site.database, site.survey
 
     def add(self, connection: sa.Connection, session: int, walk: Walk) -> None:
         owner = {"site": self._site, "session": session}
@@ -64,11 +64,12 @@ class Walks:
         return Walk([Tap.model_construct(**row._asdict()) for row in connection.execute(query)], paces.unpacked(stored))
 
     def begun_at(self, device: str, time: float) -> int:
-        """The session of the device's newest walk with a tap at this time."""
+        """The session of the newest walk with a tap at this time, however its device is spelt here."""
         query = sa.select(sa.func.max(taps.c.session)).join_from(taps, sessions)
-        query = query.where(taps.c.site == self._site, taps.c.time == time, sessions.c.device == device)
+        query = query.where(taps.c.site == self._site, taps.c.time == time)
         with self._database.reading() as connection:
-            session: int | None = connection.scalar(query)
+            name = self._survey.device_spellings(connection).of(device)
+            session: int | None = connection.scalar(query.where(sessions.c.device == name))
         if session is None:
             raise Missing("That walk has been undone.")
         return session
