@@ -4,11 +4,13 @@ import asyncio
 import time
 from typing import Any
 
+import numpy as np
 from fastapi import Request, Response
 from pydantic import TypeAdapter, ValidationError
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.pedometer import NO_SAMPLES, Pedometer
+from roomprint.core.raster import Raster
 from roomprint.server.api.base import SiteName, binary, keyed_router
 from roomprint.server.api.schemas.scans import MAX_BATCH
 from roomprint.server.api.sources import GatewayRoute
@@ -83,11 +85,17 @@ async def _take(access: Access, gatherings: Gatherings, message: object, named: 
             records.append(Sampled(device, end, {}, samples=samples))
     except RoomprintError as error:
         fault = str(error)
-    if is_new:  # the pedometer may have to be compiled, which must not hold up other devices' scans
-        await asyncio.to_thread(Pedometer().count, NO_SAMPLES)
+    if is_new:
+        await asyncio.to_thread(_warm_up)
     if records:
         await access.hub.submit(access.site, records)
     return fault
+
+
+def _warm_up() -> None:
+    """Compile the kernels that only steps need. Inside a transaction, that would hold up other devices' scans."""
+    Pedometer().count(NO_SAMPLES)
+    Raster(1.0, np.zeros(1, np.int64), np.zeros(2)).at(0, np.zeros(1, complex))
 
 
 def _check_clock(end: float) -> None:
