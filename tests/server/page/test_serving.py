@@ -19,6 +19,7 @@ def test_every_file_is_served_without_a_key_under_a_strict_policy(server):
         "http://www.w3.org/2000/svg",
         "https://www.home-assistant.io/integrations/private_ble_device/",
         "https://github.com/schollz/find3-android-scanner",
+        "https://www.tszheichoi.com/sensorlogger",
     }
     for file in STATIC.rglob("*.*"):
         reply = server.http.get(f"/page/{file.relative_to(STATIC).as_posix()}")
