@@ -22,6 +22,7 @@ import psutil
 from server import HOST, free_port, wait_until_up
 
 from roomprint import Scans
+from roomprint.arrays import Floats
 from roomprint.core.pedometer import Pedometer
 from roomprint.learning.sites import refit
 from roomprint.simulation import Building
@@ -69,14 +70,14 @@ async def walk(port: int, key: str, name: str, bodies: list[bytes], first_due: f
 
 async def load(
     server: psutil.Process, port: int, key: str, bodies: list[list[bytes]], phones: int, start: float
-) -> tuple[list[list[float]], float]:
-    """Each phone's delays, and the share of a core that the server took, after the warming."""
-    walking = asyncio.gather(
-        *(walk(port, key, f"phone-{n}", bodies[n % ROUTES], start + 1 + n / phones) for n in range(phones))
-    )
-    await asyncio.sleep(start + 1 + WARMING - time.time())
-    server.cpu_percent()
-    return [own[WARMING:] for own in await walking], server.cpu_percent() / 100
+) -> tuple[Floats, float]:
+    """The delays, and the server's seconds of CPU for each push, after the warming."""
+    due = start + 1 + np.arange(phones)[:, None] / phones + np.arange(len(bodies[0]))
+    walking = asyncio.gather(*(walk(port, key, f"phone-{n}", bodies[n % ROUTES], due[n, 0]) for n in range(phones)))
+    await asyncio.sleep(due[0, WARMING] - time.time())
+    began, used = time.time(), sum(server.cpu_times()[:2])
+    delays = np.array(await walking)
+    return delays[:, WARMING:], (sum(server.cpu_times()[:2]) - used) / np.count_nonzero(due + delays > began)
 
 
 def mean_error(site: Site, name: str, truth: Scans) -> float:
@@ -108,7 +109,7 @@ def main() -> None:
             start = time.time() + seconds / 5  # which leaves time to write the pushes
             bodies = [[json.dumps(push).encode() for push in pushes(*route, start)] for route in routes]
             gc.freeze()  # or this process's own pauses would count as the server's
-            delays, share = asyncio.run(load(server, port, key, bodies, given.phones, start))
+            delays, cpu = asyncio.run(load(server, port, key, bodies, given.phones, start))
             memory = server.memory_info().rss
         finally:
             server.terminate()
@@ -119,7 +120,7 @@ def main() -> None:
     stepless = np.mean([np.nanmean(np.hypot(fixes.x - scans.x, fixes.y - scans.y)) for fixes, scans in tracks])
     median, slow, worst = np.percentile(delays, [50, 99, 100]) * 1e3
     print(f"{given.phones} phones at {given.rate:g} Hz, in pushes of {len(bodies[0][0]) / 1e3:.0f} kB")
-    print(f"server  {share:.0%} of one core, {memory / 1e6:.0f} MB")
+    print(f"server  {cpu * 1e3:.1f} ms of CPU a push, or {cpu * given.phones:.0%} of a core, in {memory / 1e6:.0f} MB")
     print(f"delay   median {median:.0f} ms, 99th percentile {slow:.0f} ms, worst {worst:.0f} ms")
     print(f"error   {followed:.2f} m, against {stepless:.2f} m without steps")
 
