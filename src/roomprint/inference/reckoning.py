@@ -79,7 +79,7 @@ class Reckoner:
 
 
 class Reckoning:
-    """One walk. `state` is what it left after its last scan: under 3.5 kB, and empty if there is no cloud."""
+    """One walk. `state` is what it left after its last scan: 3.6 kB, and empty if there is no cloud."""
 
     def __init__(self, reckoner: Reckoner, ground: Ground, state: bytes) -> None:
         self._reckoner, self._ground, self.state = reckoner, ground, state
