@@ -31,9 +31,14 @@ def swapped(_, scan):
 
 
 def test_an_unchanged_site_has_no_changes_and_use_does_no_harm(right):
-    experience = absorb(SURVEY, USE)
-    assert not any(vars(experience.emitters).values())
-    assert right(roomprint.fit(SURVEY, experience=experience), LATER) > right(roomprint.fit(SURVEY), LATER) - 0.02
+    gains = []
+    for seed in range(4):  # one survey's gain is mostly chance
+        survey = FLAT.survey(sessions=1, points=8, scans=3, seed=seed)
+        survey = survey.with_columns(x=None, y=None, floor=None, device=None)
+        experience = absorb(survey, USE)
+        assert not any(vars(experience.emitters).values())
+        gains.append(right(roomprint.fit(survey, experience=experience), LATER) - right(roomprint.fit(survey), LATER))
+    assert np.mean(gains) > -0.02
 
 
 def test_a_replaced_emitter_takes_over_its_predecessors_map(rewrite, right):

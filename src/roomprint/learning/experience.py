@@ -5,23 +5,24 @@ says no more than which emitters came and went.
 """
 
 import io
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from roomprint.arrays import Bools, Floats, Ints, factorize, ranks
+from roomprint.arrays import Bools, Floats, Ints, Texts, factorize, first_rows, ranks
 from roomprint.core import modelfile
-from roomprint.core.layout import Sensor
 from roomprint.core.readings import STRONGEST, WEAKEST
 from roomprint.core.scans import INFERRED, Readings, Scans
 from roomprint.evidence.sensors import Tally
+from roomprint.learning.sightings import Sightings
 from roomprint.learning.turnover import LEAST_MISSED, Changes
 from roomprint.learning.zones import zones
 
 KEPT_A_ROOM, KEPT_A_SQUARE, KEPT_AT_MOST = 300, 60, 50_000
 KEPT_A_SPOT = 60  # scans with the same two strongest emitters
+SIGHTINGS_A_ROOM = 150  # stays
 DITHER = 1.0  # dB, either way
 
 Crossing = tuple[str, str, int]  # two rooms, and how often devices went from one to the other
@@ -35,19 +36,47 @@ def _no_scans() -> Scans:
 class Experience:
     scans: Scans = field(default_factory=_no_scans)  # with inferred labels
     after: Floats = field(default_factory=lambda: np.zeros(0))  # for each, the time of the taught scan before it
-    witnessed: Bools = field(default_factory=lambda: np.zeros(0, bool))  # for each, whether a sensor bore it out
+    sighting: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # for each, its stay among these, or -1
+    sightings: Sightings = field(default_factory=Sightings)
     emitters: Changes = field(default_factory=Changes)
     basis: str = ""  # a digest of the taught scans and the layout that the labels agree with
     moved: tuple[tuple[str, float], ...] = ()  # the moves of emitters that its scans are later than
-    sensors: tuple[Sensor, ...] = ()  # as they hung then
-    tally: Tally = field(default_factory=Tally)  # of their states
+    tally: Tally = field(default_factory=Tally)  # of the room sensors' states
     crossings: tuple[Crossing, ...] = ()
 
-    def only(self, rows: Ints) -> Self:
-        scans = self.scans.take(rows).without_unheard()
-        return replace(self, scans=scans, after=self.after[rows], witnessed=self.witnessed[rows])
+    @property
+    def sighted(self) -> Bools:
+        """Which scans have their label from the room sensors, if they have one."""
+        return self.sighting >= 0
 
-    def extended(self, scans: Scans, after: Floats, witnessed: Bools) -> Self:
+    def has_sightings_of(self, room: Texts) -> Bools:
+        return np.isin(room, list(set(self.scans.room[self.sighted]) - {""}))
+
+    def only(self, rows: Ints) -> Self:
+        """The sightings are numbered in the order of their first scans, so that their own order tells nothing."""
+        sighting = self.sighting[rows]
+        kept = sighting[sighting >= 0]
+        sighting[sighting >= 0] = number = factorize(kept)
+        sightings = self.sightings.take(kept[first_rows(number)])
+        scans = self.scans.take(rows).without_unheard()
+        return replace(self, scans=scans, after=self.after[rows], sighting=sighting, sightings=sightings)
+
+    def with_sightings(self, scans: Scans, after: Floats, sightings: Sightings, stay: Ints) -> Self:
+        """With these later scans, each of which is from that `stay` of the sightings."""
+        sighting = np.append(self.sighting, len(self.sightings) + stay)
+        return replace(self.extended(scans, after), sighting=sighting, sightings=self.sightings + sightings)
+
+    def renamed(self, room: Callable[[str], str]) -> Self:
+        """Its counts, under the new names of their rooms."""
+        sensors = tuple(replace(sensor, room=room(sensor.room)) for sensor in self.sightings.sensors)
+        return replace(
+            self,
+            sightings=replace(self.sightings, sensors=sensors),
+            tally=replace(self.tally, rooms=tuple(map(room, self.tally.rooms))),
+            crossings=tuple((room(first), room(second), count) for first, second, count in self.crossings),
+        )
+
+    def extended(self, scans: Scans, after: Floats) -> Self:
         """With these later scans, made anonymous."""
         random = np.random.default_rng(len(scans))
         forgotten = dict.fromkeys(("id", "device", "session", "time", "heading", "latitude", "longitude"))
@@ -59,20 +88,25 @@ class Experience:
             self,
             scans=Scans.concat([self.scans, scans]),
             after=np.append(self.after, after),
-            witnessed=np.append(self.witnessed, witnessed),
+            sighting=np.append(self.sighting, np.full(len(scans), -1)),
         )
 
     def thinned(self) -> Self:
         """The latest scans of each spot in turn, so that a device on a shelf displaces nothing but its own."""
-        if not len(self.scans):
-            return self
-        latest = np.arange(len(self.scans))[::-1]
+        latest = np.flatnonzero(~self.sighted)[::-1]
         scans = self.scans.take(latest)
         turn = ranks(spots(scans))
         order = np.argsort(turn, kind="stable")
         room_for = np.where(scans.given("room"), KEPT_A_ROOM, KEPT_A_SQUARE)[order]
         kept = order[(turn[order] < KEPT_A_SPOT) & (ranks(zones(scans)[order]) < room_for)][:KEPT_AT_MOST]
-        return self.only(np.sort(latest[kept]))
+        return self.only(np.union1d(latest[kept], self._latest_sighted()))
+
+    def _latest_sighted(self) -> Ints:
+        """The scans of each room's latest sightings."""
+        latest = np.flatnonzero(self.sighted)[::-1]
+        stay = factorize(self.sighting[latest])
+        turn = ranks(factorize(self.scans.room[latest[first_rows(stay)]]))
+        return np.asarray(latest[turn[stay] < SIGHTINGS_A_ROOM][:KEPT_AT_MOST])
 
     def shuffled(self, start: int = 0, emitters: Collection[str] | None = None) -> Self:
         """With the scans from row `start` in a random order, except that none passes the first or last hearing of
@@ -95,8 +129,8 @@ class Experience:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         stored = modelfile.read(StoredExperience, io.BytesIO(data), "What was learned from use", lambda _: {})
-        witnessed = np.zeros(len(stored.after), bool) if stored.witnessed is None else stored.witnessed
-        fields: dict[str, Any] = vars(stored) | {"scans": stored.scans.scans(), "witnessed": witnessed}
+        sighting = np.full(len(stored.after), -1) if stored.sighting is None else stored.sighting
+        fields: dict[str, Any] = vars(stored) | {"scans": stored.scans.scans(), "sighting": sighting}
         return cls(**fields)
 
 
@@ -140,8 +174,8 @@ class StoredExperience:
     after: Floats
     emitters: Changes
     basis: str
-    witnessed: Bools | None = None
+    sighting: Ints | None = None
+    sightings: Sightings = field(default_factory=Sightings)
     moved: tuple[tuple[str, float], ...] = ()
-    sensors: tuple[Sensor, ...] = ()
     tally: Tally = field(default_factory=Tally)
     crossings: tuple[Crossing, ...] = ()

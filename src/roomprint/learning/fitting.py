@@ -6,13 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from roomprint import formats
 from roomprint.core import modelfile
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Layout
-from roomprint.core.progress import progress
 from roomprint.core.scans import TAUGHT, Scans
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.encoding import Encoder
@@ -27,13 +25,11 @@ from roomprint.model import Model
 from roomprint.validation import health, tuning
 from roomprint.validation.confidence import caution
 from roomprint.validation.drift import Profile
-from roomprint.validation.folds import Fold
-from roomprint.validation.splits import Holdout, holdout
+from roomprint.validation.splits import holdout
 
 log = logging.getLogger(__name__)
 
 SAMPLE = 400  # inferred scans, which show how like the survey its use is
-FOLD_READINGS = 20_000_000  # all folds together train on about this many readings at most, but there is always one
 
 
 def fit(
@@ -76,7 +72,7 @@ def fit(
 
     taught = known.take(known.origin == TAUGHT)
     split = holdout(taught)
-    locator, folds = recipe.build(known), _folds(recipe, taught, split)
+    locator, folds = recipe.build(known), recipe.folds(taught, split)
     if folds:
         fixed = {name for name, value in options.items() if value is not None}
         locator, folds = tuning.tune(
@@ -105,14 +101,6 @@ def _taught_only(lessons: Lessons, method: str) -> Scans:
             "Left out %d scans with neither a room nor a position. Only auto learns from them.", len(lessons.use)
         )
     return lessons.taught.without_unheard()
-
-
-def _folds(recipe: Recipe, taught: Scans, split: Holdout) -> list[Fold]:
-    """Inferred scans take no part, since their labels came from the very scans that would be held out."""
-    parts = list(split)[: min(recipe.preset.folds, max(1, FOLD_READINGS // (len(taught.readings.value) + 1)))]
-    jobs = [delayed(Fold.of)(recipe.build, taught, split.group, train, test, len(parts)) for train, test in parts]
-    results = Parallel(-1, prefer="threads", return_as="generator")(jobs)
-    return [fold for _, fold in zip(progress(jobs, "Holding out scans"), results, strict=True)]
 
 
 def _report(unlabelled: int, inferred: int, changes: Changes) -> None:

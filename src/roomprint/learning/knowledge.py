@@ -27,7 +27,7 @@ from roomprint.store.edits.moves import Move
 from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.knowledge.experience import Experiences, Loss, Progress, Summary
 from roomprint.store.knowledge.walks import Walks
-from roomprint.store.records import to_records
+from roomprint.store.records import Label, to_records
 from roomprint.validation.fingerprints import fingerprints
 
 log = logging.getLogger(__name__)
@@ -115,10 +115,15 @@ def _experience(site: Site) -> Experience | None:
         log.warning("Site %s starts to learn from use afresh: %s", site.name, error)
         return None
     if experience and moves:  # its labels are vetted again, since undoing a merge of rooms does not part them here
+        experience = experience.renamed(lambda room: _after(moves, Label(room)).room or "")
         return replace(experience, scans=_moved(experience.scans, moves), basis="")
     return experience
 
 
+def _after(moves: Sequence[Move], label: Label) -> Label:
+    return reduce(lambda label, move: move(label), moves, label)
+
+
 def _moved(scans: Scans, moves: Sequence[Move]) -> Scans:
-    labels = [reduce(lambda label, move: move(label), moves, record.label) for record in to_records(scans)]
+    labels = [_after(moves, record.label) for record in to_records(scans)]
     return scans.with_columns(**{name: [getattr(label, name) for label in labels] for name in LABELS})

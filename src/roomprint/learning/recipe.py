@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from roomprint import formats
 from roomprint.core.anchoring import in_metres
@@ -16,6 +17,7 @@ from roomprint.core.detections import Detections
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Emitter, Layout
 from roomprint.core.names import identity, warn_of_twins
+from roomprint.core.progress import progress
 from roomprint.core.scans import INFERRED, Scans
 from roomprint.evidence.sensors import RoomSensors, Tally, states_at
 from roomprint.inference.calibration import Calibration
@@ -28,10 +30,13 @@ from roomprint.learning.propagation import modelled_scans
 from roomprint.methods import Method
 from roomprint.tracking import motion
 from roomprint.tracking.motion import Doors
+from roomprint.validation.folds import Fold
+from roomprint.validation.splits import Holdout
 
 log = logging.getLogger(__name__)
 
 MODELLED_ROOM_THRESHOLD = 0.18
+FOLD_READINGS = 20_000_000  # all folds together train on about this many readings at most, but there is always one
 DOOR_CROSSINGS, DOOR_SHARE = 2, 0.1  # that show a door in use: in all, and of those of one of its rooms
 
 LayoutSource = Layout | str | os.PathLike[str] | None
@@ -123,6 +128,13 @@ class Recipe:
         learn = motion.equal_doors if self.preset.equal_doors else motion.learn
         moves = learn(scans, method.places, self.doors)
         return Locator(method, moves, self.preset.known_threshold, sensors=self._sensors(known, method.places.rooms))
+
+    def folds(self, taught: Scans, split: Holdout) -> list[Fold]:
+        """Inferred scans take no part, since their labels came from the very scans that would be held out."""
+        parts = list(split)[: min(self.preset.folds, max(1, FOLD_READINGS // (len(taught.readings.value) + 1)))]
+        jobs = [delayed(Fold.of)(self.build, taught, split.group, train, test, len(parts)) for train, test in parts]
+        results = Parallel(-1, prefer="threads", return_as="generator")(jobs)
+        return [fold for _, fold in zip(progress(jobs, "Holding out scans"), results, strict=True)]
 
     def _sensors(self, known: Scans, rooms: tuple[str, ...]) -> RoomSensors | None:
         ids, taught = (

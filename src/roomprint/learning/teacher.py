@@ -1,6 +1,7 @@
 """Labelling use. The scans of a stay share their error, so they are kept or left together."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -9,8 +10,8 @@ import numpy as np
 from roomprint.arrays import Bools, Floats, Ints, factorize
 from roomprint.core.detections import Detections
 from roomprint.core.layout import Layout
-from roomprint.core.scans import LABELS, Scans
-from roomprint.evidence.sensors import ON, Tally, states_at
+from roomprint.core.scans import LABELS, Readings, Scans
+from roomprint.evidence.sensors import Tally, states_at
 from roomprint.inference.batches import follow_each, locate_each
 from roomprint.inference.calibration import Calibration
 from roomprint.inference.decoding import Legend
@@ -25,12 +26,14 @@ from roomprint.learning.turnover import Changes
 from roomprint.methods.auto import Auto
 from roomprint.places import Queries
 from roomprint.tracking.motion import WALKING_GAP
+from roomprint.validation.confidence import known_threshold
+from roomprint.validation.splits import holdout
 from roomprint.validation.stays import stays
 from roomprint.validation.tuning import untuned
 
 SURE = 0.6  # the mean probability of a stay's room
-CLOSE = 0.55  # the mean goodness of fit of a stay on a surveyed site
-SEEN = 0.05  # the share of a visit for which its room's sensor was on
+STRANGERS, FEWEST_LEFT, AS_LOUD = 0.25, 8, 3.0  # a share of a scan's readings, a count of them, and dB
+CLOSE = 0.55  # the goodness of fit that no stay on a surveyed site is learned below
 
 
 class Labelled(NamedTuple):
@@ -39,7 +42,6 @@ class Labelled(NamedTuple):
     scans: Scans
     stay: Ints
     sure: Bools
-    witnessed: Bools  # the sensor of its room was on during its stay
     tally: Tally
     crossings: Counter[tuple[str, str]]
 
@@ -57,9 +59,12 @@ class Teacher(NamedTuple):
     modelled: bool
 
     @classmethod
-    def of(cls, lessons: Lessons, now: Present, experience: Experience, coefficients: bool = True) -> Self:
-        witnessed = experience.witnessed[now.inferred.id.astype(np.int64)]
-        scans, layout = Scans.concat([now.taught, now.inferred.take(witnessed)]), lessons.layout
+    def of(
+        cls, lessons: Lessons, now: Present, experience: Experience, believed: Bools, coefficients: bool = True
+    ) -> Self:
+        """`believed` marks the scans of the experience that count as if taught."""
+        inferred = now.inferred.take(believed[now.inferred.id.astype(np.int64)])
+        scans, layout = Scans.concat([now.taught, inferred]), lessons.layout
         recipe = Recipe.of(Auto, preset("auto"), lessons, {}, experience)
         if recipe.models:
             known = Scans.concat([now.taught, now.inferred]) if coefficients else scans
@@ -75,7 +80,16 @@ class Teacher(NamedTuple):
         far = (np.hypot(scans.x - x, scans.y - y) > radius) | (np.abs(scans.floor - floor) > 0)
         return np.asarray((scans.room == fixes.get("room", "")) & ~far)
 
-    def label(self, batch: Scans, detections: Detections) -> Labelled:
+    def chances(self, scans: Scans, rooms: Sequence[str]) -> Floats:
+        """Scans x rooms, and last all others: the probability that each scan by itself gives them."""
+        answers = locate_each(self.locator, self._queries(scans))
+        column = [rooms.index(room) if room in rooms else -1 for room in (*self.locator.method.places.rooms, "")]
+        chances = np.zeros((len(scans), len(rooms) + 1))
+        np.add.at(chances, (np.arange(len(scans))[:, None], np.array(column)[answers.rooms]), answers.probabilities)
+        return chances
+
+    def label(self, batch: Scans, detections: Detections, close: float) -> Labelled:
+        """`close` is the `least_fit` of a sure stay."""
         locator, queries, sensors = self.locator, self._queries(batch), self.locator.sensors
         scores = locator.score(queries)
         alone = locator.decide(scores)
@@ -89,42 +103,51 @@ class Teacher(NamedTuple):
         def mean(values: Floats | Bools) -> Floats:
             return np.asarray(np.bincount(stay, values) / np.bincount(stay))[stay]
 
-        witnessed = np.zeros(len(batch), bool)
-        if sensors and queries.sensed is not None:
-            seen = ((queries.sensed >= ON) & (sensors.room == room[:, None])).any(axis=1)
-            visit = _visits(batch, room)
-            witnessed = (np.bincount(visit, seen) / np.bincount(visit))[visit] > SEEN
         sure = mean(tracked.known) > 0.9
-        if not self.modelled:
-            sure &= mean(scores.fit.clip(min=0)) >= CLOSE
+        sure &= mean(scores.fit.clip(min=0)) >= close
         if len(scores.nowhere):
             sure &= mean(scores.nowhere) < 0
         if locator.method.places.rooms:
             sure &= mean(tracked.probabilities[:, 0]) >= SURE
             sure &= mean(alone.rooms[:, 0] == room) > 0
-        sure |= witnessed
-        fixes = Legend(locator.method.places, self.layout).fixes(
-            batch, tracked._replace(known=tracked.known | witnessed)
-        )
+        renewed = _renewed(batch.readings, queries.readings, stay)
+        fixes = Legend(locator.method.places, self.layout).fixes(batch, tracked._replace(known=tracked.known | renewed))
         scans = batch.with_columns(**{name: fixes.columns.get(name) for name in LABELS})
         tally = Tally()
         if sensors and queries.sensed is not None:
             tally = Tally.of(sensors.ids, queries.sensed[scans.given("room")], scans.room[scans.given("room")])
-        return Labelled(scans, stay, sure, witnessed, tally, _crossings(scans, sure))
+        return Labelled(scans, stay, sure | renewed, tally, _crossings(scans))
 
     def _queries(self, scans: Scans) -> Queries:
         return Encoder(self.emitters, Calibration()).singly(scans)
 
 
-def _visits(scans: Scans, room: Ints) -> Ints:
-    """Number each walk's unbroken runs in one room."""
-    order, start = scans.walks()
-    begins = np.diff(room[order], prepend=-2) != 0
-    begins[start[:-1]] = True
-    return np.asarray((np.cumsum(begins) - 1)[np.argsort(order)])
+def least_fit(lessons: Lessons, taught: Scans) -> float:
+    """The goodness of fit that a stay needs on a surveyed site. What the model calls unknown must not be learned."""
+    recipe = Recipe.of(Auto, preset("auto"), lessons, {}, Experience())
+    if recipe.models:
+        return 0.0
+    outcomes = [fold.alone() for fold in recipe.folds(taught, holdout(taught))]
+    return max(CLOSE, known_threshold(outcomes, recipe.preset)) if outcomes else CLOSE
 
 
-def _crossings(scans: Scans, sure: Bools) -> Counter[tuple[str, str]]:
+def _renewed(heard: Readings, known: Readings, stay: Ints) -> Bools:
+    """Whether each scan's stay is in a known place whose emitters were largely replaced, and so fits no place well.
+
+    There, those that are left are as loud as the strangers. In an unknown place, the strangers are the loud ones.
+    """
+
+    def total(values: Floats | Ints, scan: Ints) -> Floats:
+        return np.asarray(np.bincount(stay[scan], values, stay.max() + 1))
+
+    scans, each = np.bincount(stay), np.arange(len(stay))
+    left, readings = total(known.heard, each), total(heard.heard, each)
+    fainter = total(heard.value, heard.scan) / readings - total(known.value, known.scan) / np.maximum(left, 1)
+    largely = (left >= FEWEST_LEFT * scans) & (readings - left >= np.maximum(STRANGERS * readings, FEWEST_LEFT * scans))
+    return np.asarray(largely & (np.abs(fainter) < AS_LOUD))[stay]
+
+
+def _crossings(scans: Scans) -> Counter[tuple[str, str]]:
     order, start = scans.walks()
     room, step = scans.room[order], np.diff(scans.time[order]) <= WALKING_GAP
     step[start[1:-1] - 1] = False

@@ -18,6 +18,8 @@ from roomprint.methods.totals import totals
 
 SURPRISE = np.log(1000)  # an absence is real once it is this unlikely of an emitter that was there
 LEAST_MISSED = 12  # ... and so many hearings are missing, since radios drop an emitter for a few scans now and then
+NEW_SURPRISE = np.log(100)  # less will do for a new emitter, since taking it for one loses no reading
+FEW_GONE = 10  # emitters, which show no renewal of the site
 SUREST = 0.7  # the chance of hearing that a scan is credited with at most, for the same reason
 DEAF_DBM, FADE_DB = -85.0, 3.5  # a zone has spots that are deaf to a level, with a logistic chance around this one
 UNHEARD_DBM = -100.0
@@ -83,7 +85,8 @@ class Turnover:
         # A phone that lacks a band does not miss what other phones heard. Use has no devices, but outlasts such spells.
         by_device = scans.has("device") and not (scans.origin == INFERRED).any()
         found = self._tabulate(factorize(self._zone, scans.device)) if by_device else self._map
-        self._born, self._dead = _absent(found, found.before, count), _absent(found, found.after, count)
+        self._born = _absent(found, found.before, count, NEW_SURPRISE)
+        self._dead = _absent(found, found.after, count, SURPRISE)
         number = {identity(name): e for e, name in enumerate(scans.emitters)}
         told = [(number.get(identity(new), -1), number.get(identity(old), -1)) for new, old in replaced.items()]
         told = [(new, old) for new, old in told if min(new, old) >= 0 and new != old]
@@ -164,10 +167,9 @@ class Turnover:
         correlation[together[: len(born), len(born) :] | (first[born][:, None] <= first[dead])] = -2
         for new, old in told:
             correlation[np.searchsorted(born, new), np.searchsorted(dead, old)] = 2
+        least = -1 if bold and len(dead) <= FEW_GONE else ALIKE
         heirs, forebears = dict[int, tuple[int, float]](), defaultdict[int, list[int]](list)
-        for i, j in sorted(
-            np.argwhere(correlation >= (-1 if bold else ALIKE)).tolist(), key=lambda at: -correlation[tuple(at)]
-        ):
+        for i, j in sorted(np.argwhere(correlation >= least).tolist(), key=lambda at: -correlation[tuple(at)]):
             new, old = int(born[i]), int(dead[j])
             alike = correlation[i, j] >= ALIKE or (len(heirs) == len(dead) - 1 and not forebears[new])
             in_turn = not together[len(born) + j, len(born) + np.searchsorted(dead, forebears[new])].any()
@@ -246,13 +248,18 @@ class Turnover:
         return Readings(start, emitter, np.minimum(rssi, STRONGEST)).keep(drawn), waiting
 
 
-def _absent(found: _Map, missed: Ints, count: int) -> Bools:
+def _absent(found: _Map, missed: Ints, count: int, least: float) -> Bools:
     """The emitters whose absence from so many scans of each zone is no chance. With c the chance of hearing:
 
     surprise = -Σ over zones log(deaf + (1 - deaf) · (1 - c)^missed)
+
+    Where many have plainly gone, their share is the prior for each other, and less surprise will do.
     """
     chance = found.heard / (found.during + 2)  # a few hearings in a row promise little
     deaf = 1 / (1 + np.exp((found.level - DEAF_DBM) / FADE_DB)) + np.exp(-found.heard / 2)
     likelihood = np.minimum(deaf + (1 - np.minimum(chance, SUREST)) ** missed, 1)
     surprise, expected = (np.bincount(found.emitter, v, count) for v in (-np.log(likelihood), chance * missed))
-    return np.asarray((surprise >= SURPRISE) & (expected >= LEAST_MISSED))
+    plain = (surprise >= least) & (expected >= LEAST_MISSED)
+    often = np.bincount(found.emitter, chance * (found.before + found.during + found.after), count) >= LEAST_MISSED
+    renewal = (plain.sum() - FEW_GONE) / (often.sum() + 1)
+    return np.asarray(plain | (np.exp(-surprise) < renewal))

@@ -12,16 +12,18 @@ from typing import Any
 import numpy as np
 
 from roomprint import formats
-from roomprint.arrays import Ints, factorize, ranks
+from roomprint.arrays import Floats, Ints, factorize, ranks
 from roomprint.core import modelfile
 from roomprint.core.progress import progress
 from roomprint.core.scans import Scans
 from roomprint.evidence.sensors import Tally
+from roomprint.learning.alike import outvoted
 from roomprint.learning.experience import Experience, StoredScans, spots
 from roomprint.learning.moving import since_moved
 from roomprint.learning.present import present
 from roomprint.learning.recipe import LayoutSource, Lessons
-from roomprint.learning.teacher import Labelled, Teacher
+from roomprint.learning.sightings import Sightings
+from roomprint.learning.teacher import Labelled, Teacher, least_fit
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ BATCH_READINGS = 25_000  # that make a batch too, however few its scans
 MOST_SCANS = 48_000  # of one call; more are sampled, a stretch at a time
 REFITTED_READINGS = 20_000_000  # taught readings that all batches together go over; a large survey gets fewer batches
 STRETCH = 100  # scans
-PASSES = 4  # over one batch, while each finds more about the emitters, or sensors teach
+PASSES = 4  # over one batch, while each finds more about the emitters
 NEW_A_STAY, NEW_A_SPOT = 8, 40  # scans that are kept of one stay, and of one batch with the same two strongest emitters
 CLEARLY_WORSE = 0.1  # the share of taught scans that a round may cost
 
@@ -57,9 +59,13 @@ def learn(lessons: Lessons, experience: Experience) -> Experience:
         return experience
     before = experience
     batches = _batches(lessons.use, REFITTED_READINGS // (len(lessons.taught.readings.value) + 1))
-    teacher = Teacher.of(lessons, present(lessons, experience), experience)
+    now = present(lessons, experience)
+    teacher, close = Teacher.of(lessons, now, experience, experience.sighted), least_fit(lessons, now.taught)
     for batch in progress(batches, "Learning from use"):
-        experience, teacher = _learn_batch(lessons, batch, experience, teacher)
+        if len(lessons.detections) and batch.given("time").all():
+            experience = _named_by_sensors(lessons, _with_sightings(lessons, batch, experience))
+            teacher = Teacher.of(lessons, present(lessons, experience), experience, experience.sighted)
+        experience, teacher = _learn_batch(lessons, batch, experience, teacher, close)
     if _cost(lessons, experience, teacher) > CLEARLY_WORSE:
         log.warning("What these scans would teach contradicts the survey, so it is left out.")
         return before
@@ -79,48 +85,82 @@ def _vetted(lessons: Lessons, experience: Experience) -> Experience:
     Otherwise what a wrong lesson or a misplaced receiver had taught would outlive its correction.
     """
     basis = modelfile.digest((StoredScans.of(lessons.taught), lessons.layout, tuple(sorted(lessons.replaced.items()))))
-    # A sensor that has left a room bears nothing out there any more.
-    gone = {sensor.room for sensor in set(experience.sensors) - set(lessons.layout.sensors)}
-    witnessed = experience.witnessed & np.array([room not in gone for room in experience.scans.room], bool)
-    tally, experience = Tally() if gone else experience.tally, replace(experience, sensors=lessons.layout.sensors)
-    experience = replace(experience, witnessed=witnessed, tally=tally)
-    if basis == experience.basis or not len(experience.scans):
-        return replace(experience, basis=basis)
-    now = present(lessons, experience)
-    scans, rows = now.inferred, now.inferred.id.astype(np.int64)
-    if len(scans):
-        rows = rows[witnessed[rows] | Teacher.of(lessons, now, experience, coefficients=False).agrees(scans)]
-    return replace(experience.only(rows), basis=basis)
+    if set(experience.sightings.sensors) - set(lessons.layout.sensors):  # one has left its room
+        experience = replace(experience, sightings=experience.sightings.by(lessons.layout.sensors), tally=Tally())
+    if basis != experience.basis and len(experience.scans):
+        experience = _agreed(lessons, _named_by_sensors(lessons, experience))
+    return replace(experience, basis=basis)
 
 
-def _learn_batch(lessons: Lessons, batch: Scans, before: Experience, teacher: Teacher) -> tuple[Experience, Teacher]:
-    taught = lessons.taught
-    times = np.append(-np.inf, np.sort(taught.time[taught.given("time")]))
-    after = times[np.searchsorted(times, batch.time, "right") - 1]
+def _agreed(lessons: Lessons, experience: Experience) -> Experience:
+    now, kept = present(lessons, experience), experience.sighted
+    if len(now.inferred):
+        teacher = Teacher.of(lessons, now, experience, experience.sighted, coefficients=False)
+        kept[now.inferred.id.astype(np.int64)] |= teacher.agrees(now.inferred)
+    return experience.only(np.flatnonzero(kept))
+
+
+def _with_sightings(lessons: Lessons, batch: Scans, experience: Experience) -> Experience:
+    sightings, stay = Sightings.of(batch, lessons.layout.sensors, lessons.detections)
+    rows = _few_of_each(stay, np.flatnonzero(stay >= 0))
+    more = experience.with_sightings(batch.take(rows), _last_taught(lessons, batch)[rows], sightings, stay[rows])
+    return more.shuffled(len(experience.scans), ())
+
+
+def _named_by_sensors(lessons: Lessons, experience: Experience) -> Experience:
+    """With all sightings labelled afresh. Rooms that they teach need no scans that a teacher has guessed at."""
+    sightings, sighted = experience.sightings, experience.sighted
+    if not sighted.any():
+        return experience
+    room = np.where(sighted, "", experience.scans.room)
+    if sightings.sensors:
+        scans, stay = experience.scans.take(sighted), experience.sighting[sighted]
+        teacher = Teacher.of(lessons, present(lessons, experience), experience, np.zeros_like(sighted), False)
+        room[sighted] = sightings.likeliest_rooms(scans, stay, teacher.chances(scans, sightings.rooms))[stay]
+    experience = replace(experience, scans=experience.scans.with_columns(room=room))
+    return experience.only(np.flatnonzero(sighted | ~experience.has_sightings_of(room)))
+
+
+def _few_of_each(stay: Ints, rows: Ints) -> Ints:
+    """Of these rows, in a random order."""
+    rows = np.random.default_rng(0).permutation(rows)
+    return rows[ranks(stay[rows]) < NEW_A_STAY]
+
+
+def _last_taught(lessons: Lessons, batch: Scans) -> Floats:
+    """For each scan, the time of the taught scan before it."""
+    times = np.append(-np.inf, np.sort(lessons.taught.time[lessons.taught.given("time")]))
+    return np.asarray(times[np.searchsorted(times, batch.time, "right") - 1])
+
+
+def _learn_batch(
+    lessons: Lessons, batch: Scans, before: Experience, teacher: Teacher, close: float
+) -> tuple[Experience, Teacher]:
+    after = _last_taught(lessons, batch)
     distinct = batch.originals() == np.arange(len(batch))
 
     def extended(labelled: Labelled, rows: Ints) -> Experience:
         crossings = Counter({(a, b): count for a, b, count in before.crossings}) + labelled.crossings
         return replace(
-            before.extended(labelled.scans.take(rows), after[rows], labelled.witnessed[rows]),
+            before.extended(labelled.scans.take(rows), after[rows]),
             tally=before.tally + labelled.tally,
             crossings=tuple((a, b, count) for (a, b), count in sorted(crossings.items())),
         )
 
     for turn in range(PASSES):
-        labelled = teacher.label(batch, lessons.detections)
+        labelled = teacher.label(batch, lessons.detections, close)
         rows = np.flatnonzero(labelled.scans.labelled & distinct)
         tried = extended(labelled, rows)
         now = present(lessons, tried, bold=turn == 0)
-        settled = now.changes == teacher.changes and not labelled.witnessed.any()
+        settled = now.changes == teacher.changes
         if teacher.modelled or now.changes.replaced or not settled:  # otherwise it would be the same
-            teacher = Teacher.of(lessons, now, tried)
+            teacher = Teacher.of(lessons, now, tried, tried.sighted)
         if settled:
             break
-    rows = np.random.default_rng(0).permutation(rows[labelled.sure[rows]])
-    rows = rows[ranks(labelled.stay[rows]) < NEW_A_STAY]
-    rows = rows[ranks(spots(labelled.scans.take(rows))) < NEW_A_SPOT]
-    after_batch = extended(labelled, np.sort(rows)).shuffled(len(before.scans), now.changes.new + now.changes.dead)
+    wanted = labelled.sure & ~outvoted(labelled.scans, labelled.stay) & ~before.has_sightings_of(labelled.scans.room)
+    kept = _few_of_each(labelled.stay, rows[wanted[rows]])
+    kept = kept[ranks(spots(labelled.scans.take(kept))) < NEW_A_SPOT]
+    after_batch = extended(labelled, np.sort(kept)).shuffled(len(before.scans), now.changes.new + now.changes.dead)
     return replace(after_batch.thinned(), emitters=now.changes), teacher
 
 
@@ -129,9 +169,9 @@ def _cost(lessons: Lessons, experience: Experience, teacher: Teacher) -> float:
     now = present(lessons, experience)
     if not (len(now.taught) and len(now.inferred) and now.taught.has("room")):
         return 0.0
-    believing = replace(experience, witnessed=np.ones(len(experience.scans), bool))
+    believing = Teacher.of(lessons, now, experience, np.ones(len(experience.scans), bool))
     sample = now.taught.take(np.arange(0, len(now.taught), 1 + len(now.taught) // 2000))
-    return float(teacher.agrees(sample).mean() - Teacher.of(lessons, now, believing).agrees(sample).mean())
+    return float(teacher.agrees(sample).mean() - believing.agrees(sample).mean())
 
 
 def _batches(use: Scans, most: int) -> list[Scans]:
