@@ -22,6 +22,7 @@ PER_DECADE_DB, NOISE_DB = 25.0, 5.0  # of the log-distance model by which placem
 POINTS_ACROSS, NEIGHBOURS = 4, 48  # points along each side of a room, and the nearest that each is compared with
 FEWEST_SCANS = 100  # that show where the model is in doubt
 LOUDEST_BY_DB = 6.0  # over all others, for an emitter to be in a room rather than next to it
+CONTRADICTS_DB = 12.0  # by which a room hears another room's emitter better than its own
 APART = 1e4  # metres between buildings
 
 
@@ -104,6 +105,19 @@ def twins(layout: Layout, heard: Mapping[str, Scan]) -> Iterator[Finding]:
             if heard[room][emitter] - max(others, default=WEAKEST) >= LOUDEST_BY_DB:
                 message = f"{emitter} is placed in {named}, but {room} hears it as if it were there."
                 yield Finding("twin", (named, room), message, "If they are one room, give them one name.")
+
+
+def contradictions(layout: Layout, heard: Mapping[str, Scan]) -> Iterator[Finding]:
+    """Taught rooms that sound like another room of the layout. `heard` is each taught room's fingerprint."""
+    placed = {emitter.id: emitter.room for emitter in layout.emitters if emitter.room}
+    for room, scan in heard.items():
+        levels = {emitter: dbm for emitter, dbm in scan.items() if emitter in placed}
+        if own := [dbm for emitter, dbm in levels.items() if placed[emitter] == room]:
+            loudest = max(levels, key=levels.__getitem__)
+            if levels[loudest] - max(own) >= CONTRADICTS_DB:
+                message = f"What was taught as {room} sounds like {placed[loudest]}, by where the emitters are placed."
+                advice = f"If a lesson or a correction for {room} was a mistake, remove it. Otherwise check the places."
+                yield Finding("contradicted", (room, placed[loudest]), message, advice)
 
 
 @lru_cache(maxsize=4)  # a server checks the same layout again and again

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -13,10 +14,10 @@ from roomprint.core.names import identity
 from roomprint.core.readings import Scan
 from roomprint.core.scans import LABELS, Readings, Scans
 from roomprint.places import Places
-from roomprint.validation.advice import advise, twins
+from roomprint.validation.advice import advise, contradictions, twins
 from roomprint.validation.drift import EVIDENCE, Profile, Recent, arrived, emitter_findings, vanished
 from roomprint.validation.fingerprints import fingerprints
-from roomprint.validation.health import Finding, Health
+from roomprint.validation.health import MOST_FINDINGS, Finding, Health
 from roomprint.validation.matching import Matches
 from roomprint.validation.moved import moved_emitters
 from roomprint.validation.stays import stays
@@ -47,8 +48,9 @@ def checkup(
         advice = iter(())
     # While a placed emitter is dead, the one next door is the loudest in rooms that are not its own.
     whole = layout.emitters and set(map(identity, emitters)) >= {identity(emitter.id) for emitter in layout.emitters}
-    doubles = twins(layout, _taught_rooms(health, profile, places, emitters) if whole else {})
-    return replace(health, findings=(*news, *health.findings, *doubles, *advice))
+    heard = _taught_rooms(health, profile, places, emitters) if layout.emitters else {}
+    doubts = [*islice(contradictions(layout, heard), MOST_FINDINGS), *twins(layout, heard if whole else {})]
+    return replace(health, findings=(*news, *health.findings, *doubts, *advice))
 
 
 def _taught_rooms(health: Health, profile: Profile, places: Places, emitters: Sequence[str]) -> dict[str, Scan]:

@@ -15,7 +15,7 @@ from roomprint.validation.splits import ENOUGH_GROUPS, SAMPLE_ROOMS
 from roomprint.validation.wandering import Stray, strays
 
 Kind = Literal[
-    "confused", "thin", "mislabelled", "wandered", "unanswered",
+    "confused", "thin", "mislabelled", "wandered", "unanswered", "contradicted",
     "vanished", "changed", "new", "unnamed", "twin", "receiver", "lesson",
 ]  # fmt: skip
 

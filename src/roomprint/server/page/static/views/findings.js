@@ -56,6 +56,8 @@ function told(site, finding, { arrivals, name, reload }) {
         message: message.replace(/^Session \S+ is labelled/, "A lesson was for"),
         action: admin && button("Trim", () => trim(site, finding), "small"),
       };
+    case "contradicted":
+      return { title: "A lesson and the receivers disagree", action: survey };
     case "unanswered":
       return { title: `${subjects[0]} is no longer found`, action: survey };
     case "unnamed":
