@@ -10,6 +10,7 @@ from roomprint import Layout, RoomprintError, Scans
 from roomprint.core.layout import Emitter, Outline
 from roomprint.learning import propagation
 from roomprint.learning.use import absorb
+from roomprint.simulation.homes import Home
 
 CORNERS = {f"{floor}.{n}": (4 * (n % 3), 4 * (n // 3), floor) for floor in (0, 1) for n in range(6)}
 OUTLINES = tuple(Outline(r, ((x, y), (x + 4, y), (x + 4, y + 4), (x, y + 4)), f) for r, (x, y, f) in CORNERS.items())
@@ -142,3 +143,15 @@ def test_a_door_may_lead_to_a_further_room_but_not_to_a_misspelt_one():
 def test_an_emitter_that_is_placed_but_never_heard_does_not_stop_the_learning():
     layout = replace(LAYOUT, emitters=(*PLACED, Emitter("switched off", "0.1", 6.0, 2.0)))
     assert len(absorb(None, USE, layout).scans) > 100
+
+
+def test_a_lesson_in_a_room_without_a_receiver_adds_it_and_takes_little_from_the_others(right):
+    losses = []
+    for seed in range(4):
+        home = Home(8, 6, seed)
+        later, placed = home.survey(spots=40, scans=1, seed=5), roomprint.fit(layout=home.layout)
+        for room in set(home.rooms) - set(placed.rooms):
+            model = roomprint.fit(home.survey([room], spots=1, scans=20), layout=home.layout)
+            assert room in model.rooms
+            losses.append(right(placed, later) - right(model, later))
+    assert max(losses) <= 0.05

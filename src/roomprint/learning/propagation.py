@@ -28,9 +28,11 @@ DEVIATIONS = np.array([15.0, 0.1, 5.0, 0.7, 0.02])  # of those, between sites
 OFFSET_DB, SHADOWING_DB = 4.0, 6.0  # deviations, between emitters and between spots
 HEIGHT, STOREY, ROOM = 1.2, 3.5, 4.0  # metres: from an emitter to a device beneath it, of a floor, and across a room
 NEXT_DOOR = 10.0  # dB below an emitter's level in its own room
+FAR = 20.0  # dB below a room's loudest emitter, from which on another is not next door
 ELSEWHERE = 100.0  # metres to another building
 CORRELATION_LENGTH = 2.0  # metres, of the shadowing
 PRIOR_VISITS = 2.0  # what the model is worth at a spot, against the scans around it
+ADRIFT = 0.1  # the weight of a level at a distance that is only guessed
 WEIGHT = 0.3  # of a modelled scan
 SPOT_CORRELATION = 0.3  # between the scans of one spot, which share its shadowing
 FAINTEST_DBM, LEAST_CHANCE = -100.0, 0.3  # of an emitter that a modelled scan hears
@@ -52,7 +54,10 @@ def modelled_scans(layout: Layout, known: Scans) -> Scans:
     level = np.broadcast_to(sums.sum(axis=0) / (heard.sum(axis=0) + 1e-9), heard.shape).copy()
     chance = np.broadcast_to(heard.sum(axis=0) / (visits.sum() + 1e-9), heard.shape).copy()
     unrelated = features[..., -1] < -ROOM * ELSEWHERE
-    trend = _trend(features, heard[:, placed] * ~unrelated, sums[:, placed] * ~unrelated)
+    # From a room with no emitter and no known way to one, a level says more of the distance than of the emitter.
+    adrift = np.isinf(doors_between(layout, spots.room, sources.room)).all(axis=1) & np.isnan(spots.x)
+    telling = np.where(adrift, ADRIFT, 1.0)[:, None] * ~unrelated
+    trend = _trend(features, heard[:, placed] * telling, sums[:, placed] * telling)
     audible = trend > FAINTEST_DBM
     # An emitter that is placed but never heard is switched off, or misspelt.
     working = np.minimum((heard[:, placed].sum(axis=0) + 1) / (0.1 * visits @ audible + 1), 1)
@@ -102,7 +107,8 @@ def _beside_taught(
     """An untaught room sounds much like the taught one that hears its emitter best, with their own emitters swapped.
 
     It gets a spot of that kind. Otherwise the one real map nearby would win over the rough one even in that room.
-    For the same reason, the part of a taught room that no lesson showed is not by another room's emitter.
+    For the same reason, the part of a taught room that no lesson showed is not by another room's emitter. A taught
+    room without an emitter is known from its lessons alone, and has none to swap with a room that is not next door.
     """
     names, room = np.unique(taught.room, return_inverse=True)
     whole = np.isnan(spots.x)
@@ -110,21 +116,25 @@ def _beside_taught(
         return np.arange(len(level)), level, chance
     heard = fingerprints(taught.readings, room).dense(level.shape[1], -np.inf)
     heard[names == ""] = -np.inf
+    bare = ~np.isin(names, sources.room)
+    far = heard < heard[:, placed].max(axis=1, keepdims=True, initial=-np.inf) - FAR
+    nearness = np.where(bare[:, None] & far, -np.inf, heard)
     loudest = level[whole][:, placed].max(axis=0)
     for row in np.flatnonzero(whole & np.isin(spots.room, names)):
         foreign = sources.room != spots.room[row]
         level[row, placed[foreign]] = np.minimum(level[row, placed], loudest - NEXT_DOOR)[foreign]
-    rows, copies = list(range(len(level))), []
+    kept = np.flatnonzero(~(whole & np.isin(spots.room, names[bare])))
+    rows, copies = kept.tolist(), []
     for source, emitter in enumerate(placed):
-        own, beside = np.flatnonzero(whole & (spots.room == sources.room[source])), heard[:, emitter].argmax()
-        if len(own) and sources.room[source] not in names and np.isfinite(heard[beside, emitter]):
+        own, beside = np.flatnonzero(whole & (spots.room == sources.room[source])), nearness[:, emitter].argmax()
+        if len(own) and sources.room[source] not in names and np.isfinite(nearness[beside, emitter]):
             copy = heard[beside].copy()
             theirs = placed[sources.room == names[beside]]
             copy[theirs] = np.minimum(copy[theirs], copy[emitter])
             copy[emitter] = max(copy[emitter], loudest[source])
             rows.append(own[0])
             copies.append(copy)
-    return np.array(rows), np.vstack([level, *copies]), np.vstack([chance, *map(np.isfinite, copies)])
+    return np.array(rows, int), np.vstack([level[kept], *copies]), np.vstack([chance[kept], *map(np.isfinite, copies)])
 
 
 def _reciprocate(spots: Spots, sources: Spots, placed: Ints, visits: Floats, *tables: Floats) -> None:

@@ -6,13 +6,14 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints, factorize, first_rows, gather, offsets, ranks
 from roomprint.core import geometry
-from roomprint.core.scans import MODELLED, Scans
+from roomprint.core.scans import INFERRED, MODELLED, Scans
 from roomprint.methods import kmeans
 from roomprint.methods.radiomap import spots
 from roomprint.methods.totals import totals
 from roomprint.places import Places
 
-WHOLE_ROOM = 60.0  # scans, a prior
+WHOLE_ROOM = 200.0  # scans of lessons, a prior
+SPREAD = 4.0  # that one scan from use is worth, since only a few are kept of each stay
 LONGEST_PAUSE = 30.0  # seconds, within a look
 
 
@@ -67,7 +68,8 @@ def part_weights(survey: Scans, places: Places) -> Floats | None:
     modelled = np.bincount(places.of_scan, survey.origin == MODELLED) > 0
     if places.positioned.any() or not modelled.any():
         return None
-    scans = np.bincount(places.room[places.of_scan], survey.weight * (survey.origin != MODELLED))
+    worth = np.select([survey.origin == MODELLED, survey.origin == INFERRED], [0.0, SPREAD], 1.0)
+    scans = np.bincount(places.room[places.of_scan], survey.weight * worth)
     real_share = (scans / (scans + WHOLE_ROOM))[places.room]
     kind = 2 * places.room + modelled
     share = np.where(modelled, 1 - real_share, real_share) / np.bincount(kind)[kind]
