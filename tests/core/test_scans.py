@@ -44,6 +44,14 @@ def test_joining_and_taking_keep_every_scan(first, second):
     assert joined.take(np.arange(len(joined))[::-2]).without_unheard().dicts() == (first + second)[::-2]
 
 
+@pytest.mark.parametrize("rows", [np.array([-1, 0, -2]), [-1, 0, -2]])
+def test_negative_rows_count_from_the_end(rows):
+    heard = [{"a": -40}, {"a": -50, "b": -60}, {"b": -70}]
+    taken = Scans.from_dicts(heard).take(rows)
+    assert taken.dicts() == [heard[2], heard[0], heard[1]]
+    assert taken.id.tolist() == ["2", "0", "1"]
+
+
 @given(scan_lists)
 def test_signatures_are_equal_exactly_for_equal_scans(scans):
     signatures = Scans.from_dicts(scans).readings.signatures()

@@ -103,7 +103,14 @@ def test_ways_of_saving_change_nothing(save, as_csv, table, change):
         ("room,a\nden,-40\nKüche, 1/2,-40\n", "row 3: There are 3 cells, but 2 titles"),
         ('room,a\nden,-40\n"hall,-40\nden,-40\n', "row 3: A quote"),
         ("room,a,b\nden,-40,-50\nden,-4", "row 3: The file ends in the middle"),
-        ("room,a,b\nden,-80,-90\nden,-81,-92\nTotal,-161,-182\n", "row 4: This looks like a row of totals"),
+        ("room,a,b\nden,-80,-90\nden,-81,-92\n,-161,-182\n", "row 4: This looks like a row of totals"),
+        ("room,a,b\nden,-80,-90\nden,-81,-92\nTotal,-161,-182\n", "row 4: 'Total' looks like a row of totals"),
+        ("room,a\nden,-80\nhall,-60\nAverage,-70\n", "row 4: 'Average' looks like a row of totals or averages"),
+        ("room,a\nden,-80\nden Average,-80\nhall,-60\n", "row 3: 'den Average' looks like"),
+        ("room,a\nden,-80\nhall,-60\nMin,-80\nMax,-60\n", "row 4: 'Min' looks like"),
+        ("no.,room,a\n1,den,-80\n2,den,-60\nMean (dBm):,,-70\n", "row 4: 'Mean .* looks like"),
+        ("scan,room,emitter,rssi\n1,den,a,-80\n2,Mean,a,-80\n2,Mean,b,-60\n", "row 3: 'Mean' looks like"),
+        ("scan,emitter,rssi\n1,a,-40\n1,b,-50\n1,Total,-90\n", "row 4: 'Total' looks like"),
         ("floor,a\n1.5,-40\n", "row 2: .* whole number"),
         ("x,a\n1.5,-40\n", "row 2: .* needs both x and y"),
         ('x,y,a\n"1,234",2,-40\n', "row 2: .* decimals or thousands"),
@@ -233,6 +240,11 @@ def test_titles_are_not_patterns_nor_are_details_a_header(save):
 def test_every_option_is_documented(pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "formats.md").read_text("utf-8")
     assert [field.name for field in fields(Options) if f"| `{field.name}` |" not in manual] == ["columns"]
+
+
+@pytest.mark.parametrize("rooms", [["den", "Max"], ["den", "Mean", "Mean"], ["den", "Gym total"], ["Median"]])
+def test_rooms_that_only_sound_like_summaries(save, rooms):
+    assert read(save("room,a\n" + "".join(f"{room},-40\n" for room in rooms))).room.tolist() == rooms
 
 
 def test_a_quote_inside_a_cell_is_text(save):

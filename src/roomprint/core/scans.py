@@ -300,12 +300,14 @@ class Scans:
         rows = first_rows(factorize(self.originals(), *(getattr(self, label) for label in LABELS)))
         return self if len(rows) == len(self) else self.take(rows)
 
-    def take(self, rows: Ints | Bools) -> Self:
-        """The chosen scans, by row number or mask. Emitters keep their numbers."""
+    def take(self, rows: ArrayLike) -> Self:
+        """The chosen scans, by mask or by row number, where -1 is the last. Emitters keep their numbers."""
+        rows = np.atleast_1d(rows)
         if rows.dtype == bool and rows.all():
             return self
         picked = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
         columns = {name: getattr(self, name)[picked] for name in _PER_SCAN}
+        picked = np.where(picked < 0, picked + len(self), picked)
         ranges = self.ranges and self.ranges.take(picked)
         return replace(self, readings=self.readings.take(picked), ranges=ranges, **columns)
 

@@ -9,21 +9,21 @@ import polars as pl
 
 from roomprint.arrays import Bools, Floats, Ints
 from roomprint.core.names import emitter_id
-from roomprint.core.readings import KINDS, WEAKEST, is_reading
+from roomprint.core.readings import KINDS, is_reading
 from roomprint.core.scans import COLUMNS, Scans
 from roomprint.formats.cells import Cells, distinct
 from roomprint.formats.names import is_units_row, plain, unit
 from roomprint.formats.options import SCALES, Options, advice, are_qualities, scale_advice
+from roomprint.formats.scans import totals
 from roomprint.formats.scans.columns import CELLULAR, KIND_NAMES, Columns
 from roomprint.formats.scans.ids import IdsRestart, LabelKeys, Restarts, Returns, have_restarted, readings_of
 from roomprint.formats.scans.joining import RUN, Joiner, Part
 from roomprint.formats.scans.labels import Labels, measured
 from roomprint.formats.scans.wide import Signals
-from roomprint.formats.table import ROW, UNTITLED, Table, listed, read_ahead
+from roomprint.formats.table import UNTITLED, Table, listed, read_ahead
 
 log = logging.getLogger(__name__)
 
-TOTALS = "This looks like a row of totals, not a scan. Remove it."
 FARTHEST_USUAL = 300  # metres; ranges that are mostly longer are in another unit
 _CHANGES = pl.all().ne_missing(pl.all().shift())
 
@@ -90,12 +90,15 @@ class Parser:
         return cells.only(pl.Series(~towers[codes])) if towers.any() else cells
 
     def _part(self, cells: Cells) -> Part:
+        labelling = [self.titles[name] for name in ("room", "scan", "session") if name in self.titles]
         if self.wide:
             heads, metres = cells, None
+            totals.refuse_labelled(heads, dict.fromkeys([*self.table.titles[:1], *labelling]))
             run, emitter, rssi = self.wide.readings(cells)
-            self._refuse_totals(cells, rssi[run == len(cells) - 1])
+            totals.refuse_sums(cells, rssi[run == len(cells) - 1])
         else:
             heads, run, emitter, rssi, metres = self._long(cells)
+            totals.refuse_labelled(heads, labelling)
         rssi = self._in_dbm(rssi)
         if metres is None and not (heard := ~np.isnan(rssi)).all():
             run, emitter, rssi = run[heard], emitter[heard], rssi[heard]
@@ -123,18 +126,13 @@ class Parser:
             self.positive = rssi[rssi > 0]
         return np.where(possible, rssi, np.float32(np.nan))
 
-    def _refuse_totals(self, cells: Cells, last_readings: Floats) -> None:
-        if len(last_readings) > 1 and (last_readings < WEAKEST).all() and len(set(last_readings)) > 1:
-            raise self.table.error(TOTALS, cells.block[ROW][-1])
-
     def _long(self, cells: Cells) -> tuple[Cells, Ints, Ints, Floats, Floats | None]:
         """The first row of each run, and each reading's run, emitter, level and range. Either may be NaN."""
         labels = {name: cells.raw(title) for name, title in self.titles.items() if name in ("scan", "date", *COLUMNS)}
         starts = np.arange(len(cells)) == 0
         if labels:
             starts |= pl.DataFrame(labels).select(pl.any_horizontal(_CHANGES)).to_series().to_numpy()
-        if plain(str(cells.raw(self.titles["emitter"])[-1])) == "total":
-            raise self.table.error(TOTALS, cells.block[ROW][-1])
+        totals.refuse_labelled(replace(cells, block=cells.block.tail(2)), [self.titles["emitter"]])
         rssi = cells.numbers(self.titles.get("rssi"))
         if self.options.unheard is not None:
             rssi = rssi.set(rssi == self.options.unheard, None)
