@@ -9,8 +9,6 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.extending import is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,45 +16,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered so that loops vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 # Inlining gives each caller its own copy. A shared one would round differently when fresh than from the cache.
-_OPTIONS = {"forceinline": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"forceinline": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile with Numba on first use, cached on disk, and run without the interpreter lock.
-
-    It can neither make nor return an array, so it counts no references, and both compiles and runs much faster.
-    """
-    return _compiled(function, _nrt=False)
-
-
-def allocating_kernel(function: Function) -> Function:
-    """As `kernel`, but free to make arrays."""
-    return _compiled(function)
-
-
-def _compiled(function: Function, **options: bool) -> Function:
+    """Compile with Numba on first use, cached on disk, and run without the interpreter lock."""
     # Numba names a cache after its function, and would miss an edit to a kernel or a constant in another file.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError as error:  # neither the package's folder nor the home folder can be written
         raise PermissionError("Compiled code cannot be cached. Set NUMBA_CACHE_DIR to a writable folder") from error
 
 
 def subroutine(function: Function) -> Function:
     """Compile only as a part of the kernels that call it, which is quicker. Called from Python, it stays Python."""
-    return cast(Function, register_jitable(pipeline_class=_PartCompiler, **_OPTIONS)(function))
-
-
-class _Part(JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_final_module(self) -> None:
-        """Left to the kernel that it becomes a part of. Optimising twice only takes longer."""
-
-
-class _PartCompiler(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 def is_cached(module: ModuleType) -> bool:

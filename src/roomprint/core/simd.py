@@ -1,6 +1,7 @@
 """Vectors of LANES float32 for kernels. They stay in registers, and compile to whatever vectors the processor has.
 
 Arithmetic works as in NumPy, also with a number on one side. A comparison gives 1 or 0 in each lane.
+Of Numba, this uses only what its guide to extensions does.
 """
 
 import operator
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core.cgutils import create_struct_proxy
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from roomprint.core.jit import subroutine
@@ -21,6 +22,7 @@ Vector = Any
 Emit = Callable[..., Any]  # from an LLVM builder and vectors, the result
 
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+_STORED = {types.float32: _FLOATS, types.int32: _INTS, types.float64: ir.VectorType(ir.DoubleType(), LANES)}
 _LN2, _BIAS, _MANTISSA = float(np.log(2)), 127, 23
 
 
@@ -39,15 +41,19 @@ def padded(count: Any) -> Any:
     return -(-count // LANES) * LANES
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index_kinds: Any, index: Any) -> Any:
-    """Of the LANES elements that begin at the index, which is never negative."""
-    parts = zip(cgutils.unpack_tuple(builder, index), index_kinds, strict=True)
-    *outer, first = (context.cast(builder, value, its_kind, types.intp) for value, its_kind in parts)
-    view = context.make_array(kind)(context, builder, array)
-    last = builder.add(first, first.type(LANES - 1))
-    cgutils.get_item_pointer(context, builder, kind, view, [*outer, last], boundscheck=context.enable_boundscheck)
-    element = cgutils.get_item_pointer(context, builder, kind, view, [*outer, first])
-    return builder.bitcast(element, ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer())
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    """Of the LANES elements of a C-ordered array that begin at the index, which is never negative."""
+    fields = create_struct_proxy(kind)(context, builder, value=array)
+    offset = builder.extract_value(index, 0)
+    for axis in range(1, kind.ndim):
+        offset = builder.mul(offset, builder.extract_value(fields.shape, axis))
+        offset = builder.add(offset, builder.extract_value(index, axis))
+    first = builder.gep(fields.data, [offset])
+    return builder.bitcast(first, _STORED[kind.dtype].as_pointer())
+
+
+def _index(array: Any) -> Any:
+    return types.StarArgTuple([types.intp] * array.ndim)
 
 
 @_intrinsic
@@ -55,10 +61,10 @@ def load(_: Any, array: Any, *index: Any) -> Any:
     """`load(table, i, j)` is `table[i, j : j + LANES]`, of float32 or int32. All of it must lie within the array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = builder.load(_address(context, builder, array, values[0], signature.args[1], values[1]), align=4)
+        vector = builder.load(_address(context, builder, array, *values), align=4)
         return vector if array.dtype == types.float32 else builder.sitofp(vector, _FLOATS)
 
-    return (_VECTOR(array, types.StarArgTuple(index)), emit) if array.layout == "C" else None
+    return (_VECTOR(array, _index(array)), emit) if array.layout == "C" else None
 
 
 @_intrinsic
@@ -66,18 +72,23 @@ def store(_: Any, vector: Any, array: Any, *index: Any) -> Any:
     """The reverse of `load`, to float32 or float64. A number fills all lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[1], signature.args[2], values[2])
-        lanes = _spread(context, builder, vector, values[0])
-        wide = ir.VectorType(ir.DoubleType(), LANES)
-        builder.store(lanes if array.dtype == types.float32 else builder.fpext(lanes, wide), address, align=4)
+        lanes = _spread(builder, values[0])
+        if array.dtype == types.float64:
+            lanes = builder.fpext(lanes, _STORED[array.dtype])
+        builder.store(lanes, _address(context, builder, array, *values[1:]), align=4)
 
-    return (types.void(vector, array, types.StarArgTuple(index)), emit) if array.layout == "C" else None
+    return (types.void(_operand(vector), array, _index(array)), emit) if array.layout == "C" else None
 
 
-def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _VECTOR:
+def _operand(kind: Any) -> Any:
+    """Numba casts each number to the type that a signature asks for."""
+    return kind if kind == _VECTOR else types.float32
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    if value.type == _FLOATS:
         return value
-    first = builder.insert_element(_FLOATS(None), context.cast(builder, value, kind, types.float32), _INTS.element(0))
+    first = builder.insert_element(_FLOATS(None), value, _INTS.element(0))
     return builder.shuffle_vector(first, first, _INTS(None))
 
 
@@ -86,15 +97,15 @@ def _define(function: Any, count: int, emit: Emit, result: Any = _VECTOR, number
 
     def typer(*kinds: Any) -> Any:
         fitting = all(isinstance(kind, _VectorType | types.Number | types.Boolean) for kind in kinds)
-        return result if fitting and (numbers or _VECTOR in kinds) else None
+        return result(*map(_operand, kinds)) if fitting and (numbers or _VECTOR in kinds) else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *(_spread(context, builder, *both) for both in zip(signature.args, values, strict=True)))
+        return emit(builder, *(_spread(builder, value) for value in values))
 
     fixed = (lambda a: typer(a)), (lambda a, b: typer(a, b)), (lambda a, b, c: typer(a, b, c))
     type_callable(function)(lambda _: fixed[count - 1])
-    for kinds in product((_VectorType, types.Number, types.Boolean), repeat=count):
-        if numbers or _VectorType in kinds:
+    for kinds in product((_VECTOR, types.float32), repeat=count):
+        if numbers or _VECTOR in kinds:
             lower_builtin(function, *kinds)(lower)
     return function
 
@@ -105,7 +116,7 @@ def _operation(result: Any = _VECTOR) -> Callable[[Emit], Callable[..., Any]]:
 
 def _call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), values, **options)
+    return builder.call(builder.module.declare_intrinsic(f"llvm.{name}", fnty=kind), values, **options)
 
 
 def _comparison(sign: str) -> Emit:
@@ -166,7 +177,8 @@ def bits(builder: Any, condition: Any) -> Any:
 
 @_intrinsic
 def lowest_bit(_: Any, number: Any) -> Any:
-    return types.uint64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)
+    never_zero = ir.IntType(1)(1)
+    return types.uint64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], never_zero)
 
 
 @_operation()

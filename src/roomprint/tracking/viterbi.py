@@ -3,7 +3,7 @@
 import numpy as np
 
 from roomprint.arrays import Floats, Ints
-from roomprint.core.jit import allocating_kernel
+from roomprint.core.jit import kernel
 from roomprint.places import Places
 from roomprint.tracking.motion import JUMP, Chain
 
@@ -30,7 +30,7 @@ def viterbi(chain: Chain, likelihood: Floats, seconds: float) -> Ints:
     return _viterbi(np.ascontiguousarray(likelihood), start, chain.to, np.log(enter), np.log(stay), np.log(anywhere))
 
 
-@allocating_kernel
+@kernel
 def _viterbi(likelihood: Floats, start: Ints, source: Ints, enter: Floats, stay: Floats, anywhere: Floats) -> Ints:
     """Only each step's best scores are kept; the choices are made again along the one path back."""
     steps, rooms = likelihood.shape

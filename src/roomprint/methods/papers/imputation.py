@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roomprint.arrays import Floats
-from roomprint.core.jit import allocating_kernel
+from roomprint.core.jit import kernel
 from roomprint.methods.ldl import eliminate
 from roomprint.methods.papers.mixture import Prior
 
@@ -53,7 +53,7 @@ def _expect(data: Floats, mean: Floats, covariance: Floats) -> Filled:
     return Filled(mean + solved @ covariance, (doubt + doubt.T) / 2)
 
 
-@allocating_kernel
+@kernel
 def _solve_heard(residuals: Floats, covariance: Floats, solved: Floats, precision: Floats) -> None:
     """Each row's Σ⁻¹ r over its heard emitters, and the lower triangle of the sum of those Σ⁻¹."""
     size = len(covariance)

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from roomprint.arrays import Bools, Floats, Ints, groups
-from roomprint.core.jit import allocating_kernel
+from roomprint.core.jit import kernel
 from roomprint.core.scans import Readings, Scans
 from roomprint.methods.index import SQUARED, Index, Matches, kinds_on
 from roomprint.methods.papers.matching import Matcher
@@ -93,7 +93,7 @@ class Klmvg(Matcher):
         return float(np.log1p(singular**2 / (len(signals) * self.noise)).sum() / 2)
 
 
-@allocating_kernel
+@kernel
 def _diverge(
     means: Readings,
     axes: Floats,

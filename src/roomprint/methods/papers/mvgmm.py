@@ -12,7 +12,7 @@ import numpy as np
 
 from roomprint.arrays import Floats, Ints, factorize, groups, offsets
 from roomprint.core.errors import RoomprintError
-from roomprint.core.jit import allocating_kernel
+from roomprint.core.jit import kernel
 from roomprint.core.progress import progress
 from roomprint.core.scans import Readings, Scans
 from roomprint.methods.base import Method
@@ -181,7 +181,7 @@ def _typical_scans(queries: Queries, emitters: int) -> Readings:
     return sums._replace(value=(sums.value / counts).astype(np.float32)).keep(2 * counts >= most[sums.scan])
 
 
-@allocating_kernel
+@kernel
 def _correlate(means: Readings, covariances: Floats, corners: Ints, rows: Readings, entry: Ints, cost: Floats) -> None:
     """Exchange the independent Gaussians in each cost for the joint one, marginalised to the emitters heard."""
     for query in range(len(entry)):
