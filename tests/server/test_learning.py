@@ -108,19 +108,22 @@ def kill_fitters(monkeypatch, tmp_path):
     return arm
 
 
-def test_a_track_goes_on_through_a_refit_from_its_last_scans(home, flat, kill_fitters):
+def test_every_track_goes_on_through_a_refit_from_its_last_scans(home, flat, kill_fitters):
     kill_fitters("TERM")  # this test fits by itself
     start, walk = time.time() - 100, [flat.scan("study") for _ in range(4)]
     walk[-1] = {emitter: round(0.55 * walk[-1][emitter] + 0.45 * dbm) for emitter, dbm in flat.scan("hall").items()}
+    phones = [f"phone {number}" for number in range(30)]
     for i, scan in enumerate(walk[:-1]):
-        home.send(scan, time=start + i)
+        home.call("POST", "scans", [{"device": phone, "wifi": scan, "time": start + i} for phone in phones])
     home.call("POST", "rooms/rename", {"old": "study", "new": "attic"})  # which numbers the places anew
     tracker = refit(home.store).tracker("phone")
     home.get("model")
     expected = [tracker.update(scan, start + i) for i, scan in enumerate(walk)][-1]
-    followed, afresh = (home.send(walk[-1], device, time=start + 3)["fixes"][0] for device in ("phone", "newcomer"))
-    assert (followed["room"], followed["probability"]) == ("attic", pytest.approx(expected.probability, abs=1e-6))
-    assert afresh["probability"] < followed["probability"]
+    at_once = [{"device": device, "wifi": walk[-1], "time": start + 3} for device in (*phones, "newcomer")]
+    *followed, afresh = home.call("POST", "scans", at_once)["fixes"]
+    for fix in followed:
+        assert (fix["room"], fix["probability"]) == ("attic", pytest.approx(expected.probability, abs=1e-6))
+        assert afresh["probability"] < fix["probability"]
 
 
 def test_a_stored_model_that_cannot_be_read_is_fitted_again(home, flat, wait_for):

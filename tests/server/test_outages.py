@@ -6,6 +6,8 @@ from functools import partial
 import pytest
 import sqlalchemy as sa
 
+from roomprint.core.scans import Scans
+from roomprint.learning.sites import refit
 from roomprint.server.live import leading
 from roomprint.server.live.hub import Hub
 from roomprint.server.live.receivers.receiver import CROWD, Receiver
@@ -130,6 +132,20 @@ def test_a_dead_receiver_is_one_event_and_is_remembered_until_it_is_forgotten(wa
     ward.site.call("DELETE", "receiver", name=dead.upper())
     wait_for(lambda: ward.silent() == [])
     assert ward.events() == ["enter", "receiver_silent"]
+
+
+def test_a_resting_tag_keeps_its_room_through_a_refit_while_that_rooms_receivers_are_down(ward, flat, wait_for):
+    # The attic differs from the kitchen only to the kitchen's receivers.
+    dead, others = flat.emitters[:3], flat.emitters[3:]
+    attic = [flat.scan("kitchen") | dict.fromkeys(dead, -90.0 + number % 5) for number in range(60)]
+    ward.site.store.survey.extend(Scans.from_dicts(attic, room="attic"))
+    ward.report("kitchen", 30, others)
+    model = refit(ward.site.store)
+    ward.server.tick(ward.site)
+    wait_for(lambda: ward.live.model.id == model.id)
+    ward.report("kitchen", 3, others)
+    assert ward.site.device("tag")["fix"]["probability"] > 0.8
+    assert ward.events(device="tag") == ["enter"]
 
 
 def test_a_receiver_without_a_pace_is_down_when_a_crowd_falls_silent_but_not_when_a_few_leave():

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -10,6 +11,7 @@ from roomprint.core.fix import Fix
 from roomprint.model import Model, Step, TrackState
 from roomprint.server.live.news import News
 from roomprint.server.live.presence import Presence
+from roomprint.server.live.rebuilding import scans_to_replay
 from roomprint.server.live.site import LiveSite
 from roomprint.server.live.teaching import lessons
 from roomprint.store import Record
@@ -26,8 +28,6 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 3600.0  # how long a retry is recognised when its time had to be replaced
 OPEN_SESSIONS = 8
-REBUILT_FROM = 3  # scans, when a track meets a new model
-REBUILDS = 3  # in one transaction; further tracks start afresh, so that a new model never builds up a queue
 
 
 class Receipt(NamedTuple):
@@ -48,7 +48,7 @@ class _Admitted(NamedTuple):
     taken: float
     time: float  # under which it is filed
     late: bool
-    step: Step | None  # None if it says nothing of where the device is
+    step: Step | None  # without its state; None if it says nothing of where the device is
 
 
 class Intake:
@@ -69,7 +69,6 @@ class Intake:
         self._surveyed: list[dict[str, Any]] = []
         self._taken: dict[tuple[str, int], Receipt] = {}
         self._sensors = site.sensors.of(model.layout.sensors, now) if model else {}
-        self._rebuilds = 0
         self._fitted_on, self._version, self._trail = fitted_on or Basis(), 0, trail.Trail()
 
     def take(self, records: list[Record]) -> tuple[list[Receipt], list[News]]:
@@ -123,13 +122,15 @@ class Intake:
         time = taken if late else presence.time_of(device, taken)
         step = None
         if late or not self._says_nothing(presence, device, record):
-            step = self._step(None if late else self._state(device, record, time), record, time)
+            step = self._step(None, record, time)
             if device.paces:
                 step = step._replace(paces=paces.latest(device))
         return _Admitted(row, device, record, digest, taken, time, late, step)
 
     def _finish(self, presence: Presence, waiting: dict[str, _Admitted], receipts: list[Receipt]) -> None:
-        located = iter(self._locate([scan.step for scan in waiting.values() if scan.step]))
+        states = self._states([scan for scan in waiting.values() if scan.step])
+        steps = [scan.step._replace(state=states.get(name)) for name, scan in waiting.items() if scan.step]
+        located = iter(self._locate(steps))
         for scan in waiting.values():
             receipts[scan.row] = self._take(presence, scan, *(next(located) if scan.step else (None, scan.device.fix)))
         waiting.clear()
@@ -184,17 +185,30 @@ class Intake:
     def _locate_alone(self, record: Record) -> Fix | None:
         return self._locate([self._step(None, record, 0.0)])[0][1]
 
-    def _state(self, device: Device, record: Record, time: float) -> TrackState | None:
-        """From which the device's track goes on."""
-        state = None
-        if device.model == (self._model.id if self._model else None):
-            state = TrackState.from_bytes(device.track) if device.track else None
-        elif device.time and self._rebuilds < REBUILDS:
-            self._rebuilds += 1
-            for old in reversed(self._history.newest(self._connection, device.name, REBUILT_FROM)):
-                then = replace(record, readings=old.readings, heading=None, offline=old.offline, ranges=old.ranges)
-                [(state, _)] = self._locate([self._step(state, then, old.time)])
-        return None if state and state.time > time else state  # if its scans were filed under a clock that was ahead
+    def _states(self, scans: list[_Admitted]) -> dict[str, TrackState]:
+        """From which the devices' tracks go on."""
+        if self._model is None:
+            return {}
+        live = [scan for scan in scans if not scan.late]
+        current = (scan.device for scan in live if scan.device.model == self._model.id)
+        states = {device.name: TrackState.from_bytes(device.track) for device in current if device.track}
+        if outdated := [scan.device for scan in live if scan.device.model != self._model.id and scan.device.time]:
+            states |= self._rebuilt(outdated, self._model)
+        times = {scan.device.name: scan.time for scan in live}
+        # A state is later than its scan if the scans before were filed under a clock that was ahead.
+        return {name: state for name, state in states.items() if not state.time > times[name]}
+
+    def _rebuilt(self, devices: list[Device], model: Model) -> dict[str, TrackState]:
+        """All together, since receivers make a scan of every tag at once."""
+        states: dict[str, TrackState] = {}
+        replayed = scans_to_replay(self._connection, self._live, devices, model.emitters, self._now)
+        for turn in zip_longest(*replayed.values()):
+            scans = [scan for scan in turn if scan]
+            records = (Record(s.device, s.time, s.readings, offline=s.offline, ranges=s.ranges) for s in scans)
+            steps = [self._step(states.get(r.device), r, scan.time) for r, scan in zip(records, scans, strict=True)]
+            located = zip(scans, self._locate(steps), strict=True)
+            states |= {scan.device: state for scan, (state, _) in located if state}
+        return states
 
     def _step(self, state: TrackState | None, record: Record, time: float) -> Step:
         offline = record.offline.intersection(self._model.emitters) if self._model and record.offline else ()

@@ -22,6 +22,12 @@ from roomprint.store.tracks.stays import Stays
 
 _PAGE = 2000
 _NEWEST_FIRST = scans.c.time.desc(), scans.c.id.desc()
+_LAST_UNTIL = (
+    raw.SELECT.where(scans.c.device == device_id(sa.bindparam("of"), sa.bindparam("named")))
+    .where(scans.c.time <= sa.bindparam("end"))
+    .order_by(*_NEWEST_FIRST)
+    .limit(sa.bindparam("count"))
+)
 
 
 class TrackedFix(NamedTuple):
@@ -56,6 +62,17 @@ class History:
     def newest(self, connection: sa.Connection, device: str, count: int) -> list[TrackedScan]:
         """A device's latest scans, newest first."""
         return raw.read(connection, self._site.id, self._scans_of(device).order_by(*_NEWEST_FIRST).limit(count))
+
+    def last_until(
+        self, connection: sa.Connection, ends: Mapping[str, float], count: int
+    ) -> dict[str, list[TrackedScan]]:
+        """Each device's last scans up to its time in `ends`, oldest first. One that has none is left out."""
+        asked = ({"of": self._site.id, "named": name, "end": end, "count": count} for name, end in ends.items())
+        rows = [row for values in asked for row in connection.execute(_LAST_UNTIL, values)]
+        found: dict[str, list[TrackedScan]] = {}
+        for scan in reversed(raw.of_rows(connection, self._site.id, rows)):
+            found.setdefault(scan.device, []).append(scan)
+        return found
 
     def between(self, connection: sa.Connection, device: str, start: float, end: float, most: int) -> list[TrackedScan]:
         """A device's latest scans of a period, newest first."""

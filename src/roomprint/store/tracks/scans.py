@@ -98,7 +98,12 @@ def of_site(site: int) -> sa.Select[Any]:
 
 def read(connection: sa.Connection, site: int, query: sa.Select[Any]) -> list[TrackedScan]:
     """The scans of a query that begins with `SELECT`, with their fixes as they would be now."""
-    if not (rows := connection.execute(query).all()):
+    return of_rows(connection, site, connection.execute(query).all())
+
+
+def of_rows(connection: sa.Connection, site: int, rows: Sequence[Any]) -> list[TrackedScan]:
+    """As `read`, for the rows of one or more such queries."""
+    if not rows:
         return []
     _, edits = trail.current(connection, site)
     found = []
