@@ -117,6 +117,11 @@ class Visitor:
         """Let the server seem to have other addresses or a broker."""
         self.page.route("**/v1/me", lambda route: route.fulfill(json=route.fetch().json() | identity))
 
+    def lies_above_the_views(self, target):
+        """Whether, on a phone, the bar of views hides none of it."""
+        box = target.bounding_box()
+        return box["y"] + box["height"] <= self.page.locator("#header nav").bounding_box()["y"]
+
     def fits_the_screen(self):
         return self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"]
 

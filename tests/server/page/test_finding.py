@@ -19,6 +19,14 @@ NOTE_TEXTS = """() => {
         fillText.call(this, text, x, y);
     };
 }"""
+NOTE_RADII = """() => {
+    const arc = CanvasRenderingContext2D.prototype.arc;
+    window.radii = [];
+    CanvasRenderingContext2D.prototype.arc = function (x, y, radius, ...angles) {
+        radii.push(radius);
+        arc.call(this, x, y, radius, ...angles);
+    };
+}"""
 
 
 def address(number):
@@ -63,6 +71,27 @@ def test_search_finds_a_group_a_number_and_an_address_and_rows_tell_tags_apart(w
     assert admin.fits_the_screen()
 
 
+def test_a_crowd_has_no_circles_until_a_search_thins_it_out(ward, admin, flat, wait_for):
+    def circles():
+        admin.drawing()
+        admin.page.evaluate("radii.length = 0")
+        admin.press("Show all")
+        admin.drawing()
+        return [radius for radius in admin.page.evaluate("radii") if radius > 12]
+
+    spots = [(room, 5 * i + 1 + n % 4, 1 + n % 3) for i, room in enumerate(flat.rooms) for n in range(12)]
+    taught = [{"device": address(1), "wifi": flat.scan(room), "room": room, "x": x, "y": y} for room, x, y in spots]
+    ward.call("POST", "scans", taught)
+    wait_for(lambda: "radius" in ward.get("model")["columns"])
+    ward.call("POST", "scans", [{"device": address(n + 1), "wifi": flat.scan(flat.rooms[n // 10])} for n in range(30)])
+    admin.page.evaluate(NOTE_RADII)
+    admin.fill("Find a device or room", "furniture")
+    wait_for(circles)
+    admin.fill("Find a device or room", "pump")
+    admin.sees("20 devices in")
+    assert circles() == []
+
+
 def test_labels_keep_off_the_names_of_rooms(ward, admin, flat):
     admin.sees("30 devices in 3 rooms")
     admin.page.evaluate(NOTE_TEXTS)
@@ -89,6 +118,7 @@ def test_the_nearest_pump_comes_first_with_its_floor_room_and_time(ward, admin):
     expect(first).to_be_in_viewport(ratio=1)
     admin.page.reload()
     expect(first).to_have_text(nearest)
+    assert admin.lies_above_the_views(first)
     admin.sees("20 devices in 2 rooms")
     first.click()
     expect(admin.page.get_by_role("application")).to_be_in_viewport(ratio=1)

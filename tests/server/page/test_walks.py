@@ -69,6 +69,15 @@ def test_a_walk_outlasts_a_reload_and_is_saved_reviewed_corrected_and_undone(sur
 
 
 @pytest.mark.usefixtures("no_refits")
+@pytest.mark.parametrize("visitor", ["phone"], indirect=True)
+def test_a_banner_pushes_no_button_of_the_walk_out_of_sight(surveyor, empty, wait_for):
+    empty.call("POST", "learning", {"device": "other", "room": "hall"})
+    surveyor.sees("Learning hall")
+    surveyor.tap(0.15, 0.3)
+    wait_for(lambda: surveyor.lies_above_the_views(surveyor.button("Back")), 10)
+
+
+@pytest.mark.usefixtures("no_refits")
 def test_a_walk_is_dropped_with_a_word_when_the_plan_is_scaled_under_it(surveyor, empty):
     surveyor.tap(0.3, 0.5)
     surveyor.sees("1 tap")

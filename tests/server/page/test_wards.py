@@ -1,6 +1,7 @@
 """Reports, events, the audit log, gateways and anchoring, in a browser."""
 
 import json
+import re
 import socket
 import time
 
@@ -31,6 +32,11 @@ def test_a_report_is_narrowed_kept_over_a_reload_and_downloaded(admin, home):
     page.get_by_label("Period").select_option("Last 7 days")
     expect(page.locator("tbody tr")).to_have_text(["study4 h11", "kitchen2 h11", "hall1 h11"])
     expect(page.get_by_role("img", name="At most 2 at once")).to_be_visible()
+    hours = page.locator(".bars > span").evaluate_all("bars => bars.map(bar => bar.title)")
+    dates = page.locator(".axis span").evaluate_all("ticks => ticks.map(t => [t.innerText, parseFloat(t.style.left)])")
+    assert len(dates) == 3
+    for date, percent in dates:
+        assert re.match(rf"{date} \d+, 12:00", hours[int(len(hours) * percent / 100)])
     expect(page.get_by_role("application")).to_be_visible()
     page.get_by_label("Where").select_option("Front: left (zone)")
     admin.press("Device")

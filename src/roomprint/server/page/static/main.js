@@ -4,7 +4,7 @@ import { Failure, key, request, signIn } from "./core/api.js";
 import { h } from "./core/dom.js";
 import { keepLoaded } from "./core/loading.js";
 import { dismissFailure, notify } from "./core/notices.js";
-import { showHeader } from "./core/shell.js";
+import { measureBanners, showHeader } from "./core/shell.js";
 import { Site } from "./core/site.js";
 import { healthView } from "./views/health.js";
 import { historyView } from "./views/history.js";
@@ -119,4 +119,5 @@ addEventListener("unhandledrejection", (event) => {
   if (reason.name !== "AbortError") notify(reason.message, { bad: true });
 });
 addEventListener("hashchange", route);
+measureBanners();
 route();

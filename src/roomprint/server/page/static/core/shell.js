@@ -16,6 +16,14 @@ export function showHeader(site, views, current) {
   );
 }
 
+/** Styles leave room for the banners, whose height is in `--banners`. */
+export function measureBanners() {
+  const banners = [...document.querySelectorAll("#banners, #lessons")];
+  const height = () => banners.reduce((sum, banner) => sum + banner.offsetHeight, 0);
+  const observer = new ResizeObserver(() => document.documentElement.style.setProperty("--banners", `${height()}px`));
+  for (const banner of banners) observer.observe(banner);
+}
+
 function siteChooser({ name, title, me }) {
   if (me.sites.length < 2) return h("span.site", title);
   const onchange = ({ target }) => (location.hash = `#/${target.value}`);

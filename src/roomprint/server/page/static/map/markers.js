@@ -8,6 +8,7 @@ const TRAIL_MS = 20_000;
 const TRAIL_POINTS = 7;
 const LABEL_HEIGHT = 19;
 const CROWD = 40; // with more in sight, only the chosen one has more than a dot; zooming in brings the rest back
+const MOST_CIRCLES = 12; // more would hide the plan, so then only the chosen one has its own
 const STILL = matchMedia("(prefers-reduced-motion: reduce)");
 
 /** Whether a fix has a place on the scene: its position, or else a seat in its room. */
@@ -75,7 +76,9 @@ export class Markers {
     const crowded = seen.length > CROWD;
     const detailed = crowded ? chosen : [...chosen, ...others];
     const size = crowded ? 4 : camera.scale < 20 ? 6 : 7.5;
-    for (const marker of detailed) paintSurroundings(pen, camera, marker, now, chosen.includes(marker));
+    const circled = seen.length > MOST_CIRCLES ? chosen : detailed;
+    for (const marker of circled) paintCircle(pen, camera, marker, chosen.includes(marker));
+    for (const marker of detailed) paintTrail(pen, camera, marker, now);
     for (const marker of others) paintDot(pen, marker, size, crowded);
     for (const marker of chosen) paintDot(pen, marker, 9, false);
     paintLabels(pen, camera, detailed, crowded ? 9 : size, roomNames);
@@ -98,13 +101,17 @@ function seatsIn([west, south, east, north], group) {
   });
 }
 
-function paintSurroundings(pen, camera, { person, pixel, radius, trail }, now, chosen) {
-  const colour = person.stale ? "muted" : `device-${person.colour}`;
-  if (radius) {
-    pen.circle(pixel, radius * camera.scale);
-    if (!person.stale) pen.fill(colour, chosen ? 0.16 : 0.07);
-    pen.stroke(colour, 1, chosen ? 0.7 : 0.3, person.stale ? [3, 4] : []);
-  }
+const tintOf = (person) => (person.stale ? "muted" : `device-${person.colour}`);
+
+function paintCircle(pen, camera, { person, pixel, radius }, chosen) {
+  if (!radius) return;
+  pen.circle(pixel, radius * camera.scale);
+  if (!person.stale) pen.fill(tintOf(person), chosen ? 0.16 : 0.07);
+  pen.stroke(tintOf(person), 1, chosen ? 0.7 : 0.3, person.stale ? [3, 4] : []);
+}
+
+function paintTrail(pen, camera, { person, pixel, trail }, now) {
+  const colour = tintOf(person);
   let from = pixel;
   for (const [age, { point, left }] of trail.toReversed().entries()) {
     const fade = 1 - Math.max((now - left) / TRAIL_MS, age / TRAIL_POINTS);

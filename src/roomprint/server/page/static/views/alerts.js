@@ -20,7 +20,7 @@ export function alertsPanel(site, signal, choose) {
     const { type, limit, device, receiver, room, since } = alert;
     const words = alertInWords(alert);
     const title = device ? h("button.link.covering", { onclick: () => choose(device) }, words) : words;
-    const facts = [limit, `for ${age(site.now() - since)}`];
+    const facts = [receiver ? room : limit, `for ${age(site.now() - since)}`];
     return row(JSON.stringify([type, limit, device, receiver, room]), title, facts.filter(Boolean).join(" · "));
   }
 

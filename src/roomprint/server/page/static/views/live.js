@@ -108,6 +108,7 @@ export function liveView(site, signal, asked) {
   });
   draw();
   const side = h("aside.card.stack", h("div", h("h1", "Who is where"), summary), detail, finder.element, list);
+  side.classList.toggle("first", finder.active);
   return h("div.workspace", alertsPanel(site, signal, choose), map.element, blank, side);
 }
 

@@ -21,10 +21,13 @@ export function occupancyChart(hours) {
       h("span.peak", { style: `height: ${(100 * peak) / most}%` }),
       h("span.mean", { style: `height: ${(100 * mean) / most}%` }),
     );
-  const step = Math.ceil(bars.length / TICKS);
-  const tick = ({ start }, i) =>
-    i % step === step >> 1 &&
-    h("span", { style: `left: ${(100 * (i + 0.5)) / bars.length}%` }, (hours.length > 25 ? day : clock)(start));
+  const dated = hours.length > 25;
+  // Among hours, a date stands under the middle of its day.
+  const marks = dated && !daily ? bars.filter(({ start }) => new Date(start * 1000).getHours() === 12) : bars;
+  const step = Math.ceil(marks.length / TICKS);
+  const left = (mark) => (100 * (bars.indexOf(mark) + 0.5)) / bars.length;
+  const tick = (mark, i) =>
+    i % step === step >> 1 && h("span", { style: `left: ${left(mark)}%` }, (dated ? day : clock)(mark.start));
   const key = h("div.key", h("span", h("span.swatch.mean"), "Average"), h("span", h("span.swatch.peak"), "Most"));
   return card(
     [`Devices by ${daily ? "day" : "hour"}`, key],
@@ -36,7 +39,7 @@ export function occupancyChart(hours) {
         { role: "img", "aria-label": `At most ${most} at once. The totals list each hour.` },
         bars.map(bar),
       ),
-      h("div.axis", bars.map(tick)),
+      h("div.axis", marks.map(tick)),
     ),
   );
 }
