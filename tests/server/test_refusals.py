@@ -21,6 +21,8 @@ ANCHOR = {"anchor": {"latitude": 95, "longitude": 0}}
         ("PUT layout", ANCHOR, "The latitude must be at most 90.", "anchor.AnchorShape.latitude"),
         ("POST keys", {"rights": []}, "The rights must not be empty.", "rights"),
         ("POST learning", {"device": "a", "x": 1}, "A position needs both x and y.", None),
+        ("PUT limit?name=Par", {"at_least": 0}, "The minimum must be at least 1.", "at_least"),
+        ("PUT limit?name=Par", {"at_least": 5, "at_most": 3}, "The minimum must not be above the maximum.", None),
         ("PATCH settings", {"scandays": 1}, "scandays is not known; check its spelling.", "scandays"),
     ],
 )

@@ -6,6 +6,8 @@ _UNITS = {"day": _DAY, "hour": _HOUR, "minute": _MINUTE}
 # Any other field reads well with spaces for its underscores.
 _WORDS = {
     "adopt": "family name",
+    "at_least": "minimum",
+    "at_most": "maximum",
     "away_seconds": "silence that counts as away",
     "discovery": "discovery by Home Assistant",
     "enrolled": "tracking",

@@ -34,6 +34,7 @@ _DEEDS = {
     "undo_edit": "Undid",
 }
 _SAID_BY_THE_CHANGES = ("change_settings", "enrol_devices", "enrol_list")
+_SAID_BY_THE_SUMMARY = ("make_edit", "add_walk")
 _PAST = {"forget": "forgot", "make": "made", "put": "set", "set": "set", "stop": "stopped", "relabel": "relabelled"}
 _TIMES = ("expires", "start", "end", "until")
 
@@ -42,7 +43,7 @@ def sentence(entry: Entry) -> str:
     """It does not name the entry's device, which the reader knows by its title."""
     facts = dict(entry.details)
     if summary := facts.get("summary"):
-        return str(summary) if entry.action == "make_edit" else f"{_deed(entry.action)}: {summary}"
+        return str(summary) if entry.action in _SAID_BY_THE_SUMMARY else f"{_deed(entry.action)}: {summary}"
     was = facts.pop("was", None)
     deed = _deed(entry.action)
     if "name" in facts and not (isinstance(was, Mapping) and "name" in was):

@@ -65,7 +65,7 @@ class Limit(Scope):
         if self.seconds is None and not self.counts:
             raise ValueError("give seconds, at_least or at_most")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
-            raise ValueError("at_least must not be above at_most")
+            raise ValueError("the minimum must not be above the maximum")
         if self.counts and self.device:
             raise ValueError("a limit that counts takes a group, not one device")
         return self
