@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from roomprint.core.fix import Fix
-from roomprint.core.layout import Emitter, Layout
+from roomprint.core.layout import Emitter, Layout, Outline
 from roomprint.server.api.finding import matches, nearest_first
 from roomprint.store.tracks.devices import Device
 
@@ -50,6 +50,12 @@ def test_devices_and_occupancy_take_filters(ward):
     assert ward.get("occupancy", group="Pumps")["away"] == ["spare"]
     assert "no group 'Pumsp'" in ward.request("GET", "devices", params={"group": "Pumsp"}).json()["detail"]
     assert ward.get("devices", ward.new_key("read", device="bed"), group="Pumps") == []
+
+
+def test_a_fix_without_a_floor_is_on_that_of_its_rooms_outline(no_refits, ward):
+    ward.store.set_layout(Layout(outlines=(Outline("study", ((0, 0), (4, 0), (4, 4))),)))
+    assert ward.get("occupancy", floor=0)["rooms"] == {"study": ["C0:00:00:00:A0:07"]}
+    assert ward.get("devices", floor=1) == []
 
 
 def test_the_nearest_pump_is_first(ward, no_refits):

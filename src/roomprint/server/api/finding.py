@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
@@ -35,13 +35,15 @@ class Wanted:
     floor: int | None
     building: str | None
     search: str | None
+    floors: Mapping[str, int]  # of the outlined rooms, for a fix that has none
 
     def __call__(self, device: Device) -> bool:
         where = device.whereabouts
+        floor = self.floors.get(where.room or "") if where.floor is None else where.floor
         return (
             self.group in (None, device.group)
             and (self.rooms is None or where.room in self.rooms)
-            and self.floor in (None, where.floor)
+            and self.floor in (None, floor)
             and (self.building is None or identity(self.building) == identity(where.building or ""))
             and (self.search is None or matches(device, self.search))
         )
@@ -60,7 +62,8 @@ def _wanted(
     rooms = [scope.room] if scope.room else None
     if scope.zone:
         rooms = Zones(access.site.store).get().zones[scope.zone]
-    return Wanted(scope.group, rooms, floor, building, search)
+    outlines = () if floor is None else access.site.store.layout().outlines
+    return Wanted(scope.group, rooms, floor, building, search, {outline.room: outline.floor for outline in outlines})
 
 
 Filter = Annotated[Wanted, Depends(_wanted)]
