@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 import sqlalchemy as sa
 
+from roomprint.core.layout import Emitter, Layout
 from roomprint.core.scans import Scans
 from roomprint.learning.sites import refit
 from roomprint.server.live import leading
@@ -13,6 +14,7 @@ from roomprint.server.live.hub import Hub
 from roomprint.server.live.receivers.receiver import CROWD, Receiver
 from roomprint.server.live.silence import uptime
 from roomprint.server.live.site import RECEIVERS
+from roomprint.server.upkeep.checking import check, come_or_gone
 from roomprint.store.tracks.history import History
 
 
@@ -132,6 +134,25 @@ def test_a_dead_receiver_is_one_event_and_is_remembered_until_it_is_forgotten(wa
     ward.site.call("DELETE", "receiver", name=dead.upper())
     wait_for(lambda: ward.silent() == [])
     assert ward.events() == ["enter", "receiver_silent"]
+
+
+def test_a_silent_receiver_goes_by_the_title_and_the_room_that_the_owner_gave_it(ward, flat):
+    *others, dead = flat.emitters
+    ward.site.call("PATCH", "emitters", [{"id": dead, "title": "Above the desk"}])
+    ward.site.store.set_layout(Layout(emitters=(Emitter(dead, "study"),)))
+    ward.report("kitchen", 13, others)
+    assert [(alert["title"], alert["room"]) for alert in ward.site.get("alerts")] == [("Above the desk", "study")]
+    assert [receiver["title"] for receiver in ward.site.get("receivers") if receiver["silent"]] == ["Above the desk"]
+
+
+def test_a_receiver_that_is_known_to_be_down_does_not_hurry_learning(ward, flat):
+    dead, *others = flat.emitters
+    ward.report("kitchen", 40, others)
+    assert ("vanished", (dead,)) in [(found.kind, found.subjects) for found in check(ward.live, 600).findings]
+    assert come_or_gone(ward.live, 600) == set()
+    ward.site.call("DELETE", "receiver", name=dead)
+    ward.report("kitchen", 1, others)
+    assert come_or_gone(ward.live, 600) == {("vanished", dead)}
 
 
 def test_a_resting_tag_keeps_its_room_through_a_refit_while_that_rooms_receivers_are_down(ward, flat, wait_for):

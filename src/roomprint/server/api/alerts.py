@@ -12,6 +12,7 @@ from roomprint.server.live.alerts.counts import BREACHES, counts
 from roomprint.server.live.alerts.visits import outlasted
 from roomprint.server.live.site import LiveSite
 from roomprint.store.alerts.zones import Zones, Zoning
+from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.tracks.devices import Device
 
 router = keyed_router("events")
@@ -68,8 +69,11 @@ def _of_counts(site: LiveSite, zoning: Zoning, devices: list[Device]) -> Iterato
 
 def _of_receivers(site: LiveSite) -> Iterator[Alert]:
     now = time.time()
-    for receiver in site.listening.dead(now):
-        since = receiver.seen or now
-        yield Alert(
-            type="receiver_silent", since=since, receiver=receiver.name, title=receiver.title, room=receiver.area
-        )
+    if not (dead := site.listening.dead(now)):
+        return
+    titles = Emitters(site.store).titles()
+    rooms = {emitter.id: emitter.room for emitter in site.store.layout().emitters}
+    for receiver in dead:
+        title = titles.get(receiver.name, receiver.title)
+        room = rooms.get(receiver.name) or receiver.area
+        yield Alert(type="receiver_silent", since=receiver.seen or now, receiver=receiver.name, title=title, room=room)

@@ -1,5 +1,6 @@
 """Readings from any fixed receiver, in roomprint's own format."""
 
+import asyncio
 import time
 
 from roomprint.core.names import emitter_id
@@ -9,6 +10,7 @@ from roomprint.server.api.schemas.receivers import NewReadings, ReceiverListing,
 from roomprint.server.http.gate import Refused
 from roomprint.server.sources.espresense import public_id
 from roomprint.store import Missing
+from roomprint.store.knowledge.emitters import Emitters
 from roomprint.store.values import Name
 
 MAX_BATCH = 20_000
@@ -48,10 +50,17 @@ async def submit_readings(access: SiteSender, body: NewReadings) -> Taken:
 @router.get("/receivers")
 async def list_receivers(access: SiteReader) -> list[ReceiverListing]:
     """The fixed receivers that have ever reported. Needs read."""
-    site, now = access.site, time.time()
+    site = access.site
+    titles = await asyncio.to_thread(Emitters(site.store).titles)
+    now = time.time()
     return [
         ReceiverListing(
-            name=name, title=r.title, area=r.area, source=r.source, seen=r.seen, silent=site.listening.is_silent(r, now)
+            name=name,
+            title=titles.get(name, r.title),
+            area=r.area,
+            source=r.source,
+            seen=r.seen,
+            silent=site.listening.is_silent(r, now),
         )
         for name, r in sorted(site.receivers.known.items())
     ]

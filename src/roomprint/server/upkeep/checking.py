@@ -50,13 +50,18 @@ def check(site: LiveSite, count: int) -> Health | None:
 
 
 def come_or_gone(site: LiveSite, count: int) -> set[tuple[str, str]]:
-    """The kind of finding and the emitter, for each that about `count` scans show to be new or to have vanished."""
+    """The kind of finding and the emitter, for each that about `count` scans show to be new or to have vanished.
+
+    A receiver that is known to be down is left out: tracks bridge its outage, but only while the model has it.
+    """
     if (model := site.model) is None:
         return set()
     progress, told = Experiences(site.store).progress(), set(Emitters(site.store).replaced().values())
     scans = _without_dropped(recent_scans(site, count), progress, told)
     findings = Context().run(model.check, scans).findings
-    return {(found.kind, id) for found in findings if found.kind in ("vanished", "new") for id in found.subjects}
+    news = {(str(found.kind), id) for found in findings if found.kind in ("vanished", "new") for id in found.subjects}
+    receivers = site.receivers.known.copy().values()
+    return news - {("vanished", receiver.name) for receiver in receivers if receiver.is_down(time.time())}
 
 
 def misleads(site: LiveSite) -> bool:

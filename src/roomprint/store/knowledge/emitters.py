@@ -29,6 +29,10 @@ class Emitters:
         with self._site.database.reading() as connection:
             return self._read(connection)
 
+    def titles(self) -> dict[str, str]:
+        """Those that the owner has given."""
+        return {id: note.title for id, note in self.all().items() if note.title}
+
     def replaced(self) -> dict[str, str]:
         """The predecessor of each emitter that has one."""
         return _predecessors(self.all())
