@@ -7,9 +7,11 @@ import pytest
 
 import roomprint
 from roomprint import Layout, Scans
-from roomprint.core.layout import Emitter
+from roomprint.core.layout import Emitter, Sensor
 from roomprint.simulation import Building
+from roomprint.simulation.homes import Home
 from roomprint.validation.advice import advise, twins
+from roomprint.validation.wandering import strays
 
 BUILDING = Building(rooms=8, emitters=24, seed=1)
 SURVEY = BUILDING.survey(sessions=2, points=8, scans=3).with_columns(x=None, y=None)
@@ -119,7 +121,14 @@ def test_without_outlines_advice_follows_the_doubt_of_recent_answers():
     layout = Layout((("hall", "den"), ("hall", "study")), emitters=(Emitter("a", "den"), Emitter("b", "study")))
     assert advice(layout) == {"receiver": "hall", "lesson": "hall"}
     rooms, sure = ["den"] * 100 + ["study"] * 50 + ["hall"] * 10, [0.95] * 100 + [0.6] * 60
-    assert advice(layout, [], rooms, sure) == {"receiver": "hall", "lesson": "study"}
+    assert advice(layout, ["hall"], rooms, sure) == {"receiver": "hall", "lesson": "study"}
+
+
+def test_a_lesson_is_advised_first_in_a_room_without_a_receiver_also_if_it_is_never_answered():
+    layout = Layout(emitters=(Emitter("a", "den"), Emitter("b", "study")), sensors=(Sensor("motion", "pantry"),))
+    rooms, sure = ["den"] * 1000 + ["hall"] * 10, [0.85] * 1000 + [0.6] * 10  # keys lie in the den
+    assert advice(layout, [], rooms, sure)["lesson"] == "hall"
+    assert advice(layout, ["hall"], rooms, sure)["lesson"] == "pantry"
 
 
 def test_a_room_that_is_placed_under_one_name_and_taught_under_another_is_named():
@@ -137,3 +146,37 @@ def test_an_unmet_phone_walking_through_large_rooms_shows_no_moved_emitter():
     building = Building()
     model = roomprint.fit(building.survey(devices=["phone-2", "phone-7"]))
     assert not found(model.check(building.walk(400, device="phone-5")), "changed")
+
+
+def two_lessons_in_each_room(home):
+    return Scans.concat([home.survey(seed=seed) for seed in (0, 1)]).with_columns(id=None)
+
+
+def test_truthful_lessons_among_few_receivers_seldom_seem_to_have_wandered():
+    surveys = [two_lessons_in_each_room(Home(rooms=8, receivers=6, seed=seed)) for seed in range(20)]
+    assert sum(len(strays(survey)) for survey in surveys) <= 6  # of 320 lessons
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wrong_tap_is_named_and_brings_no_advice_to_merge_its_rooms(seed):
+    home = Home(rooms=6, receivers=6, seed=seed)
+    true, said = home.rooms[0], home.rooms[5]
+    lessons = Scans.concat([home.survey(scans=2, seed=seed) for seed in (0, 1)])
+    tap = home.survey([true], spots=1, scans=20, seed=2).with_columns(room=said, session="tap")
+    health = roomprint.fit(Scans.concat([lessons, tap]).with_columns(id=None)).health
+    assert ("tap", said, true) in [finding.subjects for finding in found(health, "mislabelled")]
+    assert {true, said} not in [set(finding.subjects) for finding in found(health, "confused")]
+
+
+def test_most_moves_among_four_receivers_are_noticed_and_none_is_imagined():
+    noticed = 0
+    for seed in range(20):
+        home = Home(rooms=7, receivers=4, seed=seed)
+        model, day = roomprint.fit(two_lessons_in_each_room(home)), home.day(5000, seed=seed)
+        assert not found(model.check(home.live(day, interval=5, seed=seed).unlabelled()), "changed")
+        moved = home.receivers[0]
+        home.receivers[0] = home.receiver(moved.id, home.rooms[home.rooms.index(moved.room) - 3])
+        for finding in found(model.check(home.live(day, interval=5, seed=seed).unlabelled()), "changed"):
+            assert finding.subjects == (moved.id,)
+            noticed += 1
+    assert noticed > 10

@@ -83,16 +83,22 @@ def advise(layout: Layout, taught: Collection[str], room: Texts, probability: Fl
         shares, reason = zip(doors, np.ones(len(doors)), strict=True), "The most doors lead to"
     for name, share in shares:
         doubt[name] += share
-    ranked = [name for name, share in doubt.most_common() if name and share > 0]
-
+    in_doubt = [name for name, share in doubt.most_common() if share > 0]
+    never_answered = [sensor.room for sensor in layout.sensors if sensor.room not in doubt]
     equipped = {emitter.room for emitter in layout.emitters}
+    # A room with an emitter is found without a lesson. Its doubt is mostly that of a neighbour without one.
+    ranked = sorted(filter(None, (*in_doubt, *never_answered)), key=equipped.__contains__)
+
     wanting = overlaps.best_addition if overlaps else next((name for name in ranked if name not in equipped), "")
     if wanting:
         message = f"One more receiver or access point would help most in {wanting}."
         yield Finding("receiver", (wanting,), message, "Put it near the middle of the room, and say where it is.")
     if lesson := next((name for name in ranked if name not in taught), ""):
         message = f"A lesson would help most in {lesson}."
-        yield Finding("lesson", (lesson,), message, f"{reason} it, of the rooms that have had none. Walk around it.")
+        why = f"{reason} it, of the rooms that have had none."
+        if lesson not in equipped:
+            why = "It has had none, and has no receiver or access point."
+        yield Finding("lesson", (lesson,), message, f"{why} Walk around it.")
 
 
 def twins(layout: Layout, heard: Mapping[str, Scan]) -> Iterator[Finding]:

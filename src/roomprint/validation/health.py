@@ -61,7 +61,7 @@ class Health:
         figures = [] if self.accuracy is None else [f"{self.accuracy:.0%} right rooms"]
         figures += [] if self.mean_error is None else [f"a mean error of {self.mean_error:.1f} m"]
         if not figures:
-            return "Accuracy has not been measured, since that takes more lessons, all over the site."
+            return "Accuracy has not been measured, since that takes more labelled scans, all over the site."
         caveat = " That is optimistic, since they come from the same visits as the rest." if self.optimistic else ""
         return f"Held-out {self.held_out} got {' and '.join(figures)}.{caveat}"
 
@@ -73,7 +73,8 @@ class Health:
 def assess(survey: Scans, held_out: str, optimistic: bool, folds: list[Fold]) -> Health:
     """Judge a survey by how its held-out scans fare."""
     taught, astray = tuple(sorted(set(survey.room) - {""})), strays(survey)[:MOST_FINDINGS]
-    findings = [*(_wandered(survey, stray) for stray in astray), *_thin_rooms(survey)]
+    wandered = [_wandered(survey, stray) for stray in astray]
+    findings = [*wandered, *_thin_rooms(survey)]
     if not folds:
         return Health(None, None, held_out, optimistic, tuple(findings), taught=taught)
     truth = Scans.concat([fold.singles.truth for fold in folds])
@@ -84,18 +85,19 @@ def assess(survey: Scans, held_out: str, optimistic: bool, folds: list[Fold]) ->
     rooms = {room for fold in folds for room in fold.locator.method.places.rooms}
     accuracy = _accuracy(true, answered, group, len(rooms))
 
-    # A session that wandered explains its own mistakes, and makes its neighbour's look like mistakes too.
+    # A session that wandered or is mislabelled explains the mistakes between its room and the one that it was in.
     judged = ~np.isin(truth.session, [survey.session[stray.rows[0]] for stray in astray])
-    explained = {frozenset((survey.room[stray.rows[0]], stray.room)) for stray in astray}
-    confusion: Counter[tuple[str, str]] = Counter()
     if accuracy is None:
         sessions = Counter(room for room, _ in set(zip(survey.room, survey.session, strict=True)))
         judged &= np.array([sessions[room] >= FEWEST_SESSIONS for room in truth.room], bool)
-    else:
+    mislabelled = list(_mislabelled(truth.take(judged), guessed[judged], sure[judged])) if judged.any() else []
+    explained = {frozenset(found.subjects[1:]) for found in (*mislabelled, *wandered)}
+    confused: list[Finding] = []
+    confusion: Counter[tuple[str, str]] = Counter()
+    if accuracy is not None:
         confusion.update(zip(true, answered, strict=True))
-        findings[:0] = [found for found in _confused(true, answered) if frozenset(found.subjects) not in explained]
-    if judged.any():
-        findings[:0] = _mislabelled(truth.take(judged), guessed[judged], sure[judged])
+        confused = [found for found in _confused(true, answered) if frozenset(found.subjects) not in explained]
+    findings = [*mislabelled, *confused, *findings]
 
     mean_error = None
     if len(metres):

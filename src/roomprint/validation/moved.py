@@ -18,7 +18,7 @@ from roomprint.validation.matching import Matches
 
 # Priors, as deviations in dB
 MOVED_DB, LEAST_ERROR_DB = 16.0, 5.0
-GAIN_DB = 3.0  # of one stay, around its device's
+GAIN_DB = 1.5  # of one stay, around its device's
 
 DEVIATIONS_A_MEDIAN = 1.48  # of the absolute values of a normal variable
 STRONGEST_STAY = 4.0  # the ratio that one stay may give, since it could be anywhere

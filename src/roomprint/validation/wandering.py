@@ -80,8 +80,10 @@ def _judge(survey: Scans, room: Ints, rooms: Readings, reach: float, head: Ints,
         nearest = distances_from(heard, fingerprints(remaining, looks(factorize(survey.session[rest])))).min()
         others = distances_from(heard, rooms)
         others[own] = np.inf
-        alike = others.min() < min(NEARER * home, nearest, reach)
-        if alike or home > STRANGE * reach:
+        # Among few emitters, one end of a room is far from its middle. It is still near another visit to that end.
+        apart = min(home, nearest)
+        alike = others.min() < min(NEARER * apart, reach)
+        if alike or apart > STRANGE * reach:
             other = survey.room[np.argmax(room == others.argmin())] if alike else ""
             # With no other session of the room, both parts are equally far from the rest: the end is the likelier.
             verdicts.append(((alike, round(home, 3), part is tail), Stray(part, part is tail, other)))
