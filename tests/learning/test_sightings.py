@@ -55,6 +55,20 @@ def test_sensors_teach_rooms_without_a_receiver(seed, trouble):
     assert wrong(model, later) < wrong(roomprint.fit(layout=home.layout), later) / 2
 
 
+@pytest.mark.parametrize("minutes", [5, 10, 20])
+def test_the_first_minutes_among_other_people_do_no_harm(minutes):
+    home, layout, day, later = setting(0)
+    others, later_others = (home.live(home.day(12_000, seed=n), seed=n) for n in (5, 6))
+    first = day.take(day.time < day.time[0] + 60 * minutes).unlabelled()
+    models = roomprint.fit(layout=layout), roomprint.fit(first, layout=layout, detections=detect(home, day, others))
+    detections = detect(home, later, later_others)
+    before, after = (
+        np.mean(model.track(later.unlabelled(), live=True, detections=detections).room != later.room)
+        for model in models
+    )
+    assert after <= before
+
+
 def test_an_early_round_among_other_people_decides_nothing_for_good():
     home, layout, day, later = setting(0)
     detections = detect(home, day, *(home.live(home.day(12_000, seed=n), seed=n) for n in (5, 6)))

@@ -28,7 +28,7 @@ SPANS = np.array([4.0, 15.0, 60.0, 300.0])  # seconds at which each span but the
 
 # Priors, and the scans that each is worth
 HIT_RATE, FALSE_RATE, RATE_SCANS = 0.35, 0.03, 30.0
-OWN_HOLD, OTHER_HOLD, HOLD_SCANS = (0.35, 0.3, 0.2, 0.1, 0.05), (0.15, 0.2, 0.2, 0.15, 0.3), 30.0
+OWN_HOLD, OTHER_HOLD, HOLD_SCANS = (0.35, 0.3, 0.2, 0.125, 0.025), (0.15, 0.2, 0.2, 0.15, 0.3), 30.0
 ROOM_SCANS = 100.0  # that a sensor's false rate in all other rooms is worth in each of them
 EXPONENT = 1 / 3  # of the likelihood, since a sensor keeps its state for several scans in a row
 

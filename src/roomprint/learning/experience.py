@@ -105,8 +105,10 @@ class Experience:
         """The scans of each room's latest sightings."""
         latest = np.flatnonzero(self.sighted)[::-1]
         stay = factorize(self.sighting[latest])
-        turn = ranks(factorize(self.scans.room[latest[first_rows(stay)]]))
-        return np.asarray(latest[turn[stay] < SIGHTINGS_A_ROOM][:KEPT_AT_MOST])
+        room = self.scans.room[latest[first_rows(stay)]]
+        most = np.where(room == "", max(SIGHTINGS_A_ROOM, self.sightings.needed), SIGHTINGS_A_ROOM)
+        wanted = ranks(factorize(room)) < most
+        return np.asarray(latest[wanted[stay]][:KEPT_AT_MOST])
 
     def shuffled(self, start: int = 0, emitters: Collection[str] | None = None) -> Self:
         """With the scans from row `start` in a random order, except that none passes the first or last hearing of

@@ -31,6 +31,7 @@ WINDOW = 10.0  # seconds
 LINGERING = 60.0  # seconds into a stay, at which a window counts half
 LONGEST_SCAN = 5.0  # seconds that one scan stands for
 ITERATIONS = 8
+STAYS_A_ROOM, FEWEST_ROOMS = 12, 7  # before which a stay has too few like it, and the other people decide its room
 
 # Priors
 HIT_RATE, FALSE_RATE, RATE_WINDOWS = 0.6, 0.05, 8.0  # and how many windows they are worth
@@ -90,6 +91,11 @@ class Sightings:
     @property
     def rooms(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(sensor.room for sensor in self.sensors))
+
+    @property
+    def needed(self) -> int:
+        """How many stays it takes to tell their rooms."""
+        return STAYS_A_ROOM * max(len(self.rooms), FEWEST_ROOMS)
 
     def likeliest_rooms(self, scans: Scans, stay: Ints, chances: Floats) -> Texts:
         """The room of each stay, or "". Each scan has its `stay`, and `chances` for each of `rooms` and all others."""

@@ -64,12 +64,20 @@ def learn(lessons: Lessons, experience: Experience) -> Experience:
     for batch in progress(batches, "Learning from use"):
         if len(lessons.detections) and batch.given("time").all():
             experience = _named_by_sensors(lessons, _with_sightings(lessons, batch, experience))
+            if _waits_for_sensors(lessons, experience.sightings):
+                continue
             teacher = Teacher.of(lessons, present(lessons, experience), experience, experience.sighted)
         experience, teacher = _learn_batch(lessons, batch, experience, teacher, close)
     if _cost(lessons, experience, teacher) > CLEARLY_WORSE:
         log.warning("What these scans would teach contradicts the survey, so it is left out.")
         return before
     return experience.shuffled()
+
+
+def _waits_for_sensors(lessons: Lessons, sightings: Sightings) -> bool:
+    """Until they have taught the rooms that only they know, a teacher would give those rooms to the neighbours."""
+    known = {*lessons.taught.room, *(emitter.room for emitter in lessons.layout.emitters)}
+    return len(sightings) < sightings.needed and not known.issuperset(sightings.rooms)
 
 
 def _after_moves(lessons: Lessons, experience: Experience) -> Experience:
@@ -113,7 +121,7 @@ def _named_by_sensors(lessons: Lessons, experience: Experience) -> Experience:
     if not sighted.any():
         return experience
     room = np.where(sighted, "", experience.scans.room)
-    if sightings.sensors:
+    if len(sightings) >= sightings.needed:
         scans, stay = experience.scans.take(sighted), experience.sighting[sighted]
         teacher = Teacher.of(lessons, present(lessons, experience), experience, np.zeros_like(sighted), False)
         room[sighted] = sightings.likeliest_rooms(scans, stay, teacher.chances(scans, sightings.rooms))[stay]
