@@ -109,6 +109,17 @@ def test_models_and_an_experience_stored_in_version_2_still_give_their_answers()
                 assert [fix.room, fix.probability] == pytest.approx(then, abs=0.15 if name == "rooms" else 1e-3)
 
 
+def test_a_track_of_a_version_2_model_grows_as_sure_as_it_was_calibrated_to():
+    scan = json.loads((STORED / "version-2.json").read_text())["scans"][1]
+    with zipfile.ZipFile(STORED / "version-2.zip") as files:
+        model = Model.from_bytes(files.read("rooms"))
+    tracker = model.tracker()
+    for step in range(10):
+        fix = tracker.update({emitter: dbm + step % 3 - 1 for emitter, dbm in scan.items()}, 3 * step)
+    most = model.locator.live.confidence.probability(np.ones(1), len(model.rooms))
+    assert fix.probability > 0.95 * most
+
+
 def stored_classes(hint):
     for argument in get_args(hint):
         yield from stored_classes(argument)

@@ -11,12 +11,21 @@ def upgraded(model: Header) -> Header:
     locator = dict(model["locator"])
     locator["motion"] = {key: locator["motion"][key] for key in ("rooms", "area", "slack", "speed")}
     for mode in ("live", "replay"):
-        smoothing = {key: locator[mode]["smoothing"][key] for key in ("exponent", "noise", "lead")}
-        smoothing["exponent"] = _exponent(smoothing["exponent"], locator)
-        locator[mode] = locator[mode] | {"smoothing": smoothing}
+        locator[mode] = _tracking(locator[mode], locator)
     if model["method_name"] in ("auto", "roomprint.methods.auto:Auto"):
         locator["method"] = _auto(locator["method"])
     return model | {"locator": locator}
+
+
+def _tracking(old: Header, locator: Header) -> Header:
+    """A belief is divided by the exponent and by the temperature, so their product stays as it was calibrated."""
+    smoothing = {key: old["smoothing"][key] for key in ("exponent", "noise", "lead")}
+    exponent = _exponent(smoothing["exponent"], locator)
+    temperature = old["confidence"]["temperature"] * smoothing["exponent"] / exponent
+    return {
+        "smoothing": smoothing | {"exponent": exponent},
+        "confidence": old["confidence"] | {"temperature": temperature},
+    }
 
 
 def _exponent(old: float, locator: Header) -> float:
