@@ -89,6 +89,17 @@ def test_a_first_scan_waits_until_gateways_that_are_starting_have_had_their_turn
     assert scans == [(dict.fromkeys(gateways, -60), set())]
 
 
+def test_after_an_outage_one_report_without_the_tag_is_not_yet_a_miss():
+    receivers = receivers_of("tag")
+    for now in range(0, 20, 2):
+        report(receivers, now, {"a": -50, "b": -70})
+        built(receivers, now)
+    report(receivers, 200, {"a": None, "b": -70})
+    assert built(receivers, 200) == []
+    report(receivers, 202, {"a": -50, "b": -70})
+    assert built(receivers, 202) == [({"a": -50, "b": -70}, set())]
+
+
 def test_a_first_scan_does_not_wait_for_ever():
     receivers = receivers_of("tag")
     for now in (0, 60):

@@ -30,8 +30,8 @@ class Moment:
         self.receivers = receivers
         self.window = window
         self.now = now
+        self.woken = woken
         self._emitters = emitters
-        self._woken = woken
 
     @cached_property
     def listening(self) -> dict[str, Receiver]:
@@ -60,7 +60,7 @@ class Moment:
     def gathering(self) -> bool:
         """Whether receivers are still waking up, as after a start or an outage."""
         said_offline = {name for name, receiver in self.receivers.items() if receiver.online is False}
-        return self.now - self._woken < GATHERING_WINDOWS * self.window and bool(self.offline - said_offline)
+        return self.now - self.woken < GATHERING_WINDOWS * self.window and bool(self.offline - said_offline)
 
 
 @dataclass(slots=True)
@@ -139,8 +139,10 @@ class Tag:
         paces = [moment.receivers[name].pace or 0.0 for name in self.links if name in moment.reported]
         if waited >= max([FRESH_SECONDS, *paces]):
             return False
-        streams_to_come = waited < moment.window and not self._unused() >= moment.streaming
-        return moment.all_reported < self.appeared or streams_to_come or moment.gathering
+        # After an outage all tags appear at once, and a single report misses some of them.
+        awaited = moment.listening.keys() if moment.woken >= self.appeared else moment.streaming
+        more_to_come = waited < moment.window and not self._unused() >= awaited
+        return moment.all_reported < self.appeared or more_to_come or moment.gathering
 
     def scan(self, device: str, moment: Moment, fewest: int) -> Record | None:
         """None unless at least the `fewest` receivers hear it."""
