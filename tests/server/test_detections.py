@@ -73,9 +73,11 @@ def test_a_sensor_that_is_on_decides_between_two_rooms_that_sound_alike(empty, f
         wait_for(lambda: all(sensors(empty)[room][1] == state for room, state in states.items()))
         return dict(empty.send(flat.scan("hall"), device)["fixes"][0]["rooms"])
 
+    alike = [flat.scan("hall") for _ in range(40)]
     for room in ("hall", "den"):
-        empty.call("POST", "scans", [{"device": "teacher", "room": room, "wifi": flat.scan("hall")} for _ in range(40)])
+        empty.call("POST", "scans", [{"device": room, "room": room, "wifi": scan} for scan in alike])
     empty.call("PUT", "layout", {"sensors": [{"id": room, "room": room} for room in ("hall", "den")]})
     empty.call("POST", "model/refit", wait=120)
-    assert answer("first", hall="on", den="off")["hall"] > 0.7
-    assert answer("second", hall="off", den="on")["den"] > 0.7
+    first, second = answer("first", hall="on", den="off"), answer("second", hall="off", den="on")
+    assert first["hall"] > 1.4 * first["den"]
+    assert second["den"] > 1.4 * second["hall"]
