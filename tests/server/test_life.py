@@ -1,6 +1,7 @@
 """Everyday situations on the real server, with default settings and a simulated clock."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -151,6 +152,28 @@ def test_a_receiver_that_is_moved_unannounced_is_named(fast, taught):
     fast.call(SITE, "PATCH", "emitters", [{"id": "receiver-1", "moved": fast.clock.now}])
     taught.live(300)
     assert faults(fast) == {}
+
+
+def test_learning_waits_for_a_receiver_that_is_down_but_only_for_a_day(fast, taught):
+    taught.dead.add("receiver-1")
+    taught.live(660)
+    assert fast.call(SITE, "GET", "experience")["through"] is None
+    fast.clock.now += 86_400
+    taught.live(60)
+    assert fast.call(SITE, "GET", "experience")["through"]
+
+
+def test_a_new_receiver_in_the_area_of_a_dead_one_takes_over_its_map(fast, taught):
+    old = taught.receivers.pop(0)
+    taught.live(60)
+    taught.hang("beside a live one", "room 2")
+    taught.receivers.append(replace(old, id="successor"))
+    taught.areas["successor"] = old.room
+    taught.live(30)
+    assert {e["id"]: e["replaces"] for e in fast.call(SITE, "GET", "emitters") if e["replaces"]} == {
+        "successor": old.id
+    }
+    assert right(fast, taught.survey([old.room], spots=20, scans=1, seed=1)) > 0.8
 
 
 def test_receivers_that_swap_rooms_and_say_so_go_on_giving_the_right_rooms(fast, taught):

@@ -19,6 +19,7 @@ REST = 10  # times as long as a round took, before the next of any site
 FEWEST_SCANS = 100  # that are worth a round
 WATCH_SECONDS, WATCHED_SCANS = 30.0, 600
 MOST_NOTICED = 10_000
+AWAITED_SECONDS = DAY  # for which a receiver that is down holds learning up
 
 News = tuple[str, str]  # the kind of a finding, and an emitter
 
@@ -44,6 +45,17 @@ class Pace:
         self.last, self.scans, self.pause = now, scans, min(2 * self.pause, LONGEST_PAUSE)
 
 
+def _awaits_receiver(site: LiveSite, now: float) -> bool:
+    """Whether one of the model's receivers is down and may yet come back, with no stranger there to succeed it.
+
+    A round would drop it, and learn the devices in its room as the neighbour's.
+    """
+    used = site.model.emitters if site.model else ()
+    receivers = site.receivers.known.values()
+    missed = any(r.name in used and r.is_down(now) and now - (r.seen or 0.0) < AWAITED_SECONDS for r in receivers)
+    return missed and all(r.name in used for r in receivers if r.listening(now))
+
+
 class Absorber:
     """One round at a time, in a process of its own at the lowest priority. A lesson or an edit goes first."""
 
@@ -62,7 +74,9 @@ class Absorber:
             if now - pace.watched >= WATCH_SECONDS:
                 pace.watched = now
                 pace.notice(await asyncio.to_thread(come_or_gone, site, WATCHED_SCANS))
-            if pace.due(now, settings.scan_days) and not site.status.stale and await self._round(site):
+            if site.status.stale or _awaits_receiver(site, time.time()):
+                continue
+            if pace.due(now, settings.scan_days) and await self._round(site):
                 pace.learned(time.monotonic(), scans)
                 await asyncio.sleep(REST * (time.monotonic() - now))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from roomprint.core.errors import RoomprintError
 from roomprint.core.layout import Emitter, Sensor
 from roomprint.core.names import identity
-from roomprint.server.live.hub import Hub
+from roomprint.server.live.hub import Hub, LiveSite
 from roomprint.server.live.sensors import MAX_SENSORS
 from roomprint.store import Site
 from roomprint.store.edits import Edit, Edits
@@ -29,10 +29,29 @@ class Placer:
         for id, site in list(self._hub.by_id.items()):
             if (areas := site.receivers.areas()) != (done := self._done.get(id, {})):
                 named = self._named.setdefault(id, set())
+                if heirs := _successors(site, time.time()):
+                    await asyncio.to_thread(note_successors, site.store, heirs)
                 await asyncio.to_thread(note_moves, site.store, done, areas, named)
                 await asyncio.to_thread(place, site.store, dict.fromkeys(done) | areas)
                 self._done[id] = areas
                 named.update(map(identity, areas.values()))
+
+
+def _successors(site: LiveSite, now: float) -> dict[str, str]:
+    """Each receiver that the model lacks, with one that it has and that is down in the same area."""
+    used = site.model.emitters if site.model else ()
+    with_area = {name: (identity(r.area), r.is_down(now)) for name, r in site.receivers.known.items() if r.area}
+    vacancies = {area: name for name, (area, down) in with_area.items() if down and name in used}
+    newcomers = {area: name for name, (area, down) in with_area.items() if not down and name not in used}
+    return {newcomers[area]: vacancies[area] for area in newcomers.keys() & vacancies.keys()}
+
+
+def note_successors(site: Site, predecessors: Mapping[str, str]) -> None:
+    """What was said before stands: a newcomer that is part of a replacement, or a vacancy that is filled."""
+    told = Emitters(site).replaced()
+    succeeded = set(told.values())
+    free = {new: old for new, old in predecessors.items() if new not in told and succeeded.isdisjoint((new, old))}
+    Emitters(site).change({new: {"replaces": old} for new, old in free.items()})
 
 
 def note_moves(site: Site, before: Mapping[str, str], after: Mapping[str, str], named: set[str]) -> None:
