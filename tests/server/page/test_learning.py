@@ -93,10 +93,11 @@ def test_a_signal_source_is_tapped_or_dragged_onto_the_plan(admin, home, flat, w
     wait_for(lambda: placed() == {first: "kitchen"})
     admin.sees("Drag it to move it")
     admin.page.get_by_label("Signal source").select_option(second)
+    admin.sees("Tap where it is")
     handle = admin.page.get_by_text("◆ Drag").bounding_box()
     dropped = drag((handle["x"] + 9, handle["y"] + 9), 0.7, 0.5)
     admin.sees("Drag it to move it")
-    assert placed() == {first: "kitchen", second: "hall"}
+    wait_for(lambda: placed() == {first: "kitchen", second: "hall"})
     drag(dropped, 0.4, 0.4)
     wait_for(lambda: placed()[second] == "kitchen")
     assert admin.fits_the_screen()
