@@ -1,9 +1,10 @@
 """The default method beside common peers, and without each of its parts.
 
-    python benchmarks/accuracy.py CASE... [--track | --use | --senses | --parts | --without-building NAME]
+    python benchmarks/accuracy.py CASE... [--track | --homes | --use | --senses | --parts | --without-building NAME]
 
 A case is a folder with `survey.*` and `test.*` tables and perhaps a `layout.toml`. The error is the percentage of
 wrong rooms or, without rooms, the mean distance in metres. Every test scan is located alone, and must be answered.
+For --homes, the test scans are walks through rooms, perhaps with `survey-detections.*` and `test-detections.*` tables.
 For --use, the survey has unlabelled scans, or the layout places emitters, or both.
 For --senses, the scans have ranges, or there are `survey-inertial.*` and `test-inertial.*` tables.
 """
@@ -21,16 +22,25 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import roomprint
 from roomprint import Fixes, Model, Scans
-from roomprint.formats import read_inertial
+from roomprint.formats import read_inertial, read_layout
 from roomprint.methods.auto import Auto
 from roomprint.validation.metrics import FLOOR_HEIGHT
 
 UNHEARD = -104.0
+SETTLED_SECONDS = 30.0  # in one room, after which a change to a wrong one is a false move
 
 
 def read(case: Path) -> tuple[Scans, Scans]:
     survey = [roomprint.read(path) for path in case.glob("survey.*")] or [Scans.from_dicts([])]
     return survey[0], roomprint.read(next(case.glob("test.*")))
+
+
+def beside(case: Path, name: str) -> Path | None:
+    return next(case.glob(f"{name}.*"), None)
+
+
+def fitted(case: Path, survey: Scans) -> Model:
+    return roomprint.fit(survey, layout=beside(case, "layout"), detections=beside(case, "survey-detections"))
 
 
 def target(scans: Scans | Fixes, rooms: bool) -> np.ndarray:
@@ -48,7 +58,7 @@ def alone(model: Model, test: Scans) -> float:
     return error(target(model.locate_all(test.unlabelled(), always_guess=True), test.has("room")), test)
 
 
-def peers(survey: Scans, test: Scans) -> Iterator[float]:
+def scikit_peers(survey: Scans, test: Scans) -> Iterator[float]:
     both, rooms = Scans.concat([survey, test]), survey.has("room")
     train, query = np.split(both.readings.dense(len(both.emitters), UNHEARD).astype(np.float32), [len(survey)])
     heard = (train != UNHEARD).any(axis=0)
@@ -58,12 +68,16 @@ def peers(survey: Scans, test: Scans) -> Iterator[float]:
     )
     for peer in (neighbours, forest):
         yield error(peer.fit(train[:, heard], target(survey, rooms)).predict(query[:, heard]), test)
+
+
+def peers(survey: Scans, test: Scans) -> Iterator[float]:
+    yield from scikit_peers(survey, test)
     yield alone(roomprint.fit(survey, method="knn", distance="sorensen", signal="powed", k=11), test)
 
 
 def compare(case: Path) -> list[object]:
-    (survey, test), layout = read(case), case / "layout.toml"
-    model, rooms = roomprint.fit(survey, layout=layout if layout.exists() else None), survey.has("room")
+    survey, test = read(case)
+    model, rooms = fitted(case, survey), survey.has("room")
     fixes = model.locate_all(test.unlabelled(), always_guess=True)
     if rooms:
         stated, held = fixes.probability.mean(), np.mean(fixes.room == test.room)
@@ -81,15 +95,45 @@ def errors(model: Model, test: Scans) -> list[float]:
 
 
 def follow(case: Path) -> list[object]:
-    (survey, test), layout = read(case), case / "layout.toml"
-    return [case.name, *errors(roomprint.fit(survey, layout=layout if layout.exists() else None), test)]
+    survey, test = read(case)
+    return [case.name, *errors(fitted(case, survey), test)]
+
+
+def false_moves(said: np.ndarray, test: Scans) -> float:
+    """For each hour that a device has been settled in a room."""
+    order, start = test.walks()
+    said, room, time = said[order], test.room[order], test.time[order]
+    arrived = room != np.roll(room, 1)
+    arrived[start[:-1]] = True
+    settled = time - time[arrived][np.cumsum(arrived) - 1] >= SETTLED_SECONDS
+    moves = settled & (said != room) & (said != np.roll(said, 1))
+    return float(3600 * moves.sum() / (time - np.roll(time, 1))[settled].sum())
+
+
+def usual_error(case: Path, survey: Scans, test: Scans) -> float:
+    """The forest's or, without a survey, that of the loudest receiver's room."""
+    if survey.has("room"):
+        _, forest = scikit_peers(survey.take(survey.labelled), test)
+        return forest
+    rooms = {emitter.id: emitter.room for emitter in read_layout(case / "layout.toml").emitters}
+    loudest = [rooms.get(max(scan, key=scan.get, default=None), "") for scan in test.dicts()]
+    return error(np.array(loudest, object), test)
+
+
+def home(case: Path) -> list[object]:
+    survey, test = read(case)
+    model, detections = fitted(case, survey), beside(case, "test-detections")
+    live, replay = (
+        model.track(test.unlabelled(), live, always_guess=True, detections=detections) for live in (True, False)
+    )
+    ours = alone(model, test), error(live.room, test), error(replay.room, test)
+    confidence = f"{live.probability.mean():.0%} / {np.mean(live.room == test.room):.0%}"
+    return [case.name, len(test), usual_error(case, survey, test), *ours, confidence, false_moves(live.room, test)]
 
 
 def use(case: Path) -> list[object]:
-    (survey, test), layout = read(case), case / "layout.toml"
-    models = (
-        roomprint.fit(s, layout=layout if layout.exists() else None) for s in (survey.take(survey.labelled), survey)
-    )
+    survey, test = read(case)
+    models = (fitted(case, scans) for scans in (survey.take(survey.labelled), survey))
     figures = (" / ".join(f"{value:.2f}" for value in errors(model, test)) for model in models)
     return [case.name, survey.labelled.sum(), (~survey.labelled).sum(), *figures]
 
@@ -122,7 +166,7 @@ def steps(case: Path) -> Iterator[list[object]]:
 
 PARTS = {
     "no map expert": {"fusion.mixing_weights": (0.0, 1.0)},
-    "no kernel expert": {"fusion.mixing_weights": (1.0,), "fusion.exponents": ((1.3, 0.0, 0.45),)},
+    "no kernel expert": {"fusion.mixing_weights": (1.0,), "fusion.exponents": ((1.3, 0.0),)},
     "no mixture": {"fusion.mixing_weights": (1.0, 0.0)},
     "no ridge solve": {"kernel.parameters.ridge": 5.0},
     "no self-tuning": None,
@@ -152,6 +196,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="+", type=Path, metavar="CASE")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--track", action="store_true", help="compare single scans with tracking")
+    choice.add_argument("--homes", action="store_true", help="compare tracking of rooms with what is usual in homes")
     choice.add_argument("--use", action="store_true", help="compare fitting without and with the unlabelled scans")
     choice.add_argument("--senses", action="store_true", help="compare levels with steps, the field and ranges")
     choice.add_argument("--parts", action="store_true", help="leave out each part of the method")
@@ -160,6 +205,9 @@ def main() -> None:
     cases = arguments.cases
     if arguments.track:
         print_table("Error", ("case", "alone", "live", "replay"), map(follow, cases))
+    elif arguments.homes:
+        header = ("case", "test scans", "usual", "alone", "live", "replay", "stated / true", "false moves an hour")
+        print_table("Percent wrong", header, map(home, cases))
     elif arguments.use:
         print_table("Error: alone / live / replay", ("case", "taught", "use", "without", "with"), map(use, cases))
     elif arguments.senses:
