@@ -85,6 +85,12 @@ def test_rooms_alone_do_as_well_as_the_loudest_receiver(count, added, right):
     assert right(model, LATER) > LOUDEST - 0.06
 
 
+@pytest.mark.parametrize("scan", [{"b": -74}, {"b": -82}, {"b": -75, "c": -84}, {"a": -88, "b": -76, "c": -81}])
+def test_a_faint_scan_is_not_put_in_a_room_whose_receiver_missed_it(scan):
+    layout = Layout(emitters=tuple(Emitter(name, f"room {name}") for name in "abcd"))
+    assert roomprint.fit(layout=layout).locate(scan, always_guess=True).room == "room b"
+
+
 def test_an_emitter_with_only_a_room_is_in_the_middle_of_its_outline():
     assert error(roomprint.fit(layout=replace(LAYOUT, emitters=tuple(Emitter(e.id, e.room) for e in PLACED)))) < 2.5
 
@@ -143,6 +149,14 @@ def test_a_door_may_lead_to_a_further_room_but_not_to_a_misspelt_one():
 def test_an_emitter_that_is_placed_but_never_heard_does_not_stop_the_learning():
     layout = replace(LAYOUT, emitters=(*PLACED, Emitter("switched off", "0.1", 6.0, 2.0)))
     assert len(absorb(None, USE, layout).scans) > 100
+
+
+def test_a_long_lesson_of_one_room_does_not_tune_the_others_away(right):
+    for seed in range(8):
+        home = Home(6, 6, seed)
+        later = home.survey(spots=60, scans=1, seed=3)
+        taught = roomprint.fit(home.survey(["room 1"], spots=40), layout=home.layout)
+        assert right(taught, later) > right(roomprint.fit(layout=home.layout), later) - 0.1
 
 
 def test_a_lesson_in_a_room_without_a_receiver_adds_it_and_takes_little_from_the_others(right):

@@ -75,6 +75,8 @@ def fit(
     locator, folds = recipe.build(known), recipe.folds(taught, split)
     if folds:
         fixed = {name for name, value in options.items() if value is not None}
+        if set(locator.method.places.rooms) - set(taught.room):  # a choice would gain by swallowing the untaught rooms
+            fixed.update(locator.method.choices())
         locator, folds = tuning.tune(
             locator, folds, recipe.preset, caution(taught, split.optimistic, folds, sample), fixed
         )

@@ -96,7 +96,9 @@ class Teacher(NamedTuple):
         if sensors and len(detections):
             queries = queries._replace(sensed=states_at(sensors.ids, detections, batch.time))
         timed = batch.has("time")
-        tracked = follow_each(locator, batch, queries, {}, "marginal") if timed else locate_each(locator, queries)
+        # No held-out walks tune a teacher, and with a wrong speed a track drags all its positions along.
+        follows = timed and locator.method.places.rooms
+        tracked = follow_each(locator, batch, queries, {}, "marginal") if follows else locate_each(locator, queries)
         room = tracked.rooms[:, 0]
         stay = factorize(stays(batch, queries.readings), room) if timed else np.arange(len(batch))
 

@@ -24,6 +24,7 @@ from roomprint.learning.present import present
 from roomprint.learning.recipe import LayoutSource, Lessons
 from roomprint.learning.sightings import Sightings
 from roomprint.learning.teacher import Labelled, Teacher, least_fit
+from roomprint.learning.zones import zones
 
 log = logging.getLogger(__name__)
 
@@ -166,7 +167,8 @@ def _learn_batch(
         if settled:
             break
     wanted = labelled.sure & ~outvoted(labelled.scans, labelled.stay) & ~before.has_sightings_of(labelled.scans.room)
-    kept = _few_of_each(labelled.stay, rows[wanted[rows]])
+    stay = factorize(labelled.stay, zones(labelled.scans))  # a slow walk passes for one stay
+    kept = _few_of_each(stay, rows[wanted[rows]])
     kept = kept[ranks(spots(labelled.scans.take(kept))) < NEW_A_SPOT]
     after_batch = extended(labelled, np.sort(kept)).shuffled(len(before.scans), now.changes.new + now.changes.dead)
     return replace(after_batch.thinned(), emitters=now.changes), teacher

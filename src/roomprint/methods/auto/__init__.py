@@ -93,7 +93,7 @@ class Auto(Method):
     def choices(self) -> Mapping[str, Sequence[Any]]:
         joint, ridge = self.fusion.mixing_weights[0], self.kernel.parameters.ridge
         choices: dict[str, Sequence[Any]] = {
-            "fusion.mixing_weights": [(weight, 1 - weight) for weight in (joint / 2, joint / 2 + 0.55)],
+            "fusion.mixing_weights": [(weight, 1 - weight) for weight in (joint / 2, min(joint / 2 + 0.55, 1.0))],
             "kernel.parameters.ridge": (ridge / 2.5, ridge * 2.5),
         }
         if self.places.positioned.any():

@@ -10,9 +10,10 @@ from roomprint.methods.auto.division import Neighbours
 from roomprint.methods.index import kinds_on
 from roomprint.places import Places
 
-# In a room that only the layout describes: the share of packets that arrive, and the level at which half of those are
-# heard, with the dB over which that falls off.
-ARRIVING, SENSITIVITY, FALLING_OFF = 0.85, -95.0, 5.0
+# Priors, for a room that only the layout describes: the chance of hearing an emitter in that room, and one elsewhere.
+WITHIN, THROUGH_WALLS = 0.85, 0.55
+PRIOR_SCANS = 20  # real scans that the second is worth
+WALL = 10.0  # dB below its loudest, from which on an emitter is elsewhere
 
 
 class MapParameters(NamedTuple):
@@ -68,13 +69,28 @@ class RadioMap(NamedTuple):
         variance = p.scale**2 * (1 + p.mean_variance / (evidence + p.least_visits))
         modelled = (members @ (1.0 * (survey.origin == MODELLED)) / count * ~places.positioned)[row]
         variance += modelled * p.shadowing**2
-        chance *= 1 - modelled * (1 - ARRIVING / (1 + np.exp((SENSITIVITY - mean) / FALLING_OFF)))
+        if modelled.any():
+            chance *= 1 - modelled * (1 - _arriving(survey, sums.indices, mean, modelled > 0))
 
         kept = chance > 2 * p.least_chance
         layers = np.minimum(chance + p.least_chance, p.most_chance), mean, variance**-0.5
         chance, mean, precision = (layer[kept].astype(np.float32) for layer in layers)
         listened = listening > listening.max(axis=1, keepdims=True) / 20
         return cls(offsets(kept)[sums.indptr], sums.indices[kept].astype(np.uint32), chance, mean, precision, listened)
+
+
+def _arriving(survey: Scans, emitter: Ints, mean: Floats, modelled: Bools) -> Floats:
+    """The chance of hearing each modelled level. The power is unknown, so it goes by the fall from the loudest.
+
+    Walls may silence any other emitter, but not a room's own. Otherwise a faint reading would count more against its
+    room than a silence does.
+    """
+    loudest = np.full(emitter.max(initial=0) + 1, -np.inf)
+    np.maximum.at(loudest, emitter[modelled], mean[modelled])
+    heard, real = survey.readings.heard, survey.origin != MODELLED
+    shares = heard[real] / heard[~real].mean()  # of what the model would have a scan hear
+    through_walls = (shares.sum() + PRIOR_SCANS * THROUGH_WALLS) / (len(shares) + PRIOR_SCANS)
+    return np.asarray(np.interp(loudest[emitter] - mean, (0, WALL), (WITHIN, min(through_walls, WITHIN))))
 
 
 def _pooling_weights(p: MapParameters, count: Floats, places: Places, neighbours: Neighbours) -> Floats:
