@@ -151,12 +151,16 @@ def test_an_emitter_that_is_placed_but_never_heard_does_not_stop_the_learning():
     assert len(absorb(None, USE, layout).scans) > 100
 
 
-def test_a_long_lesson_of_one_room_does_not_tune_the_others_away(right):
+@pytest.mark.parametrize("spots", [5, 40])
+def test_a_lesson_of_one_room_with_a_receiver_helps_on_the_whole(spots, right):
+    gains = []
     for seed in range(8):
         home = Home(6, 6, seed)
         later = home.survey(spots=60, scans=1, seed=3)
-        taught = roomprint.fit(home.survey(["room 1"], spots=40), layout=home.layout)
-        assert right(taught, later) > right(roomprint.fit(layout=home.layout), later) - 0.1
+        taught = roomprint.fit(home.survey(["room 1"], spots=spots), layout=home.layout)
+        gains.append(right(taught, later) - right(roomprint.fit(layout=home.layout), later))
+    assert min(gains) > -0.05
+    assert np.mean(gains) > 0
 
 
 def test_a_lesson_in_a_room_without_a_receiver_adds_it_and_takes_little_from_the_others(right):

@@ -54,9 +54,9 @@ def modelled_scans(layout: Layout, known: Scans) -> Scans:
     level = np.broadcast_to(sums.sum(axis=0) / (heard.sum(axis=0) + 1e-9), heard.shape).copy()
     chance = np.broadcast_to(heard.sum(axis=0) / (visits.sum() + 1e-9), heard.shape).copy()
     unrelated = features[..., -1] < -ROOM * ELSEWHERE
-    # From a room with no emitter and no known way to one, a level says more of the distance than of the emitter.
-    adrift = np.isinf(doors_between(layout, spots.room, sources.room)).all(axis=1) & np.isnan(spots.x)
-    telling = np.where(adrift, ADRIFT, 1.0)[:, None] * ~unrelated
+    # From a room with no known way to an emitter, a level says more of the distance than of the emitter.
+    adrift = np.isinf(doors_between(layout, spots.room, sources.room)) & np.isnan(spots.x)[:, None]
+    telling = np.where(adrift, ADRIFT, 1.0) * ~unrelated
     trend = _trend(features, heard[:, placed] * telling, sums[:, placed] * telling)
     audible = trend > FAINTEST_DBM
     # An emitter that is placed but never heard is switched off, or misspelt.
