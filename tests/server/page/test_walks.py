@@ -61,6 +61,7 @@ def test_a_walk_outlasts_a_reload_and_is_saved_reviewed_corrected_and_undone(sur
     surveyor.tap(0.9, 0.2)
     surveyor.sees("Moved a tap and")
     assert empty.get(f"walks/{session['id']}")["taps"][3]["x"] > 15
+    surveyor.expects_failed_requests = True  # the second undo may remove the walk while the first is still loading it
     for summary in ("Moved a tap", "Walked"):
         surveyor.page.locator(f"[title^='Undo: {summary}']").click()
         surveyor.answer("Undo")
