@@ -1,8 +1,8 @@
 """Scans stored and located a second, against the same web stack asking a 100-tree forest and storing nothing.
 
 Both servers run as processes on loopback and get the same requests, one scan each, from many devices. Then roomprint
-gets half of its own rate, on a fixed schedule, while it refits without pause; a request's delay counts from when it
-was due. The site is the simulated building unless a survey is given.
+gets half of its own rate on a fixed schedule: first undisturbed, and then while it is edited and refits without pause.
+A request's delay counts from when it was due. The site is the simulated building unless a survey is given.
 
     python benchmarks/server.py [SURVEY] [--seconds 20] [--devices 200] [--connections 64] [--data DIR] [--database URL]
 """
@@ -147,9 +147,11 @@ def main() -> None:
         def run(seconds: float) -> list[float]:
             return asyncio.run(load(port, source, given.connections, seconds))
 
-        async def steady(rate: float) -> tuple[list[float], int]:
-            sending = load(port, source, 4 * given.connections, given.seconds, rate)
-            return await while_refitting(site, asyncio.ensure_future(sending))
+        async def steady(rate: float) -> list[float]:
+            return await load(port, source, 4 * given.connections, given.seconds, rate)
+
+        async def edited(rate: float) -> tuple[list[float], int]:
+            return await while_refitting(site, asyncio.ensure_future(steady(rate)))
 
         forest = get_context("spawn").Process(target=serve_forest, args=(survey, port := free_port()))
         forest.start()
@@ -165,15 +167,17 @@ def main() -> None:
         try:
             wait_until_up(port)
             rate = saturate("roomprint", server.pid, run, given.seconds)
-            delays, refits = asyncio.run(steady(rate / 2))
+            undisturbed = asyncio.run(steady(rate / 2))
+            disturbed, refits = asyncio.run(edited(rate / 2))
         finally:
             server.terminate()
             server.wait()
             store.remove_site(site)
-    median, slow, worst = np.percentile(delays, [50, 99, 100]) * 1e3
     print(f"ratio      {rate / peer:7.1f}")
-    print(f"At {rate / 2:,.0f} scans/s, during {refits} whole refits: ", end="")
-    print(f"median {median:.1f} ms, 99th percentile {slow:.1f} ms, worst {worst:.1f} ms")
+    for when, delays in (("undisturbed", undisturbed), (f"during {refits} whole refits", disturbed)):
+        median, slow, worst = np.percentile(delays, [50, 99, 100]) * 1e3
+        print(f"At {rate / 2:,.0f} scans/s, {when}: ", end="")
+        print(f"median {median:.1f} ms, 99th percentile {slow:.1f} ms, worst {worst:.1f} ms")
     if not refits:
         print("No refit finished, so these delays leave out the swap of models. Give it more --seconds.")
 
