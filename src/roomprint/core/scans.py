@@ -39,7 +39,7 @@ class Readings(NamedTuple):
     @property
     def heard(self) -> Ints:
         """How many emitters each scan heard."""
-        return np.diff(self.start)
+        return self.start[1:] - self.start[:-1]
 
     @property
     def scan(self) -> Ints:

@@ -9,6 +9,7 @@ from roomprint.server.live import control
 from roomprint.server.live.alerts.batteries import store_batteries
 from roomprint.server.live.alerts.counts import Counting
 from roomprint.server.live.alerts.watching import ReceiverWatch
+from roomprint.server.live.commits import GROUP
 from roomprint.server.live.hub import Hub, cancel, every
 from roomprint.server.live.site import LiveSite
 from roomprint.server.upkeep.absorbing import Absorber
@@ -21,6 +22,7 @@ from roomprint.store.tracks.history import History
 
 PURGE_SECONDS = 3600.0
 RETRY_SECONDS = 1.0
+REST_PER_DEVICE = 0.0004  # seconds, so that looking for silent devices takes a small share of a large site's time
 
 Companion = Callable[[Hub], Awaitable[object]]
 
@@ -59,13 +61,16 @@ async def _expire(hub: Hub) -> None:
         await control.expire(hub, site)
         await control.drop_lost_rooms(hub, site)
         await store_batteries(hub, site)
+        await asyncio.sleep(REST_PER_DEVICE * len(site.devices))
 
 
 async def _build_scans(hub: Hub) -> None:
     for site in list(hub.sites.values()):
         emitters = site.model.emitters if site.model else ()
-        if records := site.receivers.build(site.status.settings, emitters, time.time()):
-            await _store(hub, site, records)
+        records = site.receivers.build(site.status.settings, emitters, time.time())
+        # Small transactions are quicker, let events out sooner, and give other writers their turn.
+        for first in range(0, len(records), GROUP):
+            await _store(hub, site, records[first : first + GROUP])
 
 
 async def _store(hub: Hub, site: LiveSite, records: list[Record]) -> None:

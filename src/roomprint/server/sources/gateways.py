@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 from uuid import UUID
 
@@ -127,14 +128,17 @@ def _senders(site: LiveSite, sighting: Sighting) -> tuple[list[str], str | None]
 
 
 def _read_battery(site: LiveSite, sighting: Sighting, sender: str) -> None:
+    receivers = site.receivers
+    if not receivers.wants_volts(sender):
+        return
     if sighting.volts is None and not batteries.may_tell(sighting.advertisement):
         return
-    receivers = site.receivers
     device = receivers.enrolled(sender) or receivers.senders.get(sighting.address)
     if device and receivers.wants_volts(device) and (volts := sighting.battery()):
         receivers.measure(device, volts)
 
 
+@lru_cache(maxsize=1 << 16)
 def address(text: str) -> str:
     """A MAC address as `aa:bb:cc:00:00:01`."""
     spelt = identity(text[:40])

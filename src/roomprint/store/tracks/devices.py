@@ -190,7 +190,7 @@ class Roster(dict[str, Device]):
         return spellings.of(name)
 
     def find(self, name: str) -> Device | None:
-        return self.get(self.spelling(name))
+        return self.get(name) or self.get(self.spelling(name))
 
 
 def _spellings(names: Iterable[str]) -> Spellings:

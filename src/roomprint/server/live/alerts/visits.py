@@ -62,6 +62,7 @@ def outlasted(device: Device, visit: Visit, time: float, zoning: Zoning) -> dict
 
 
 def _holds(limit: Limit, device: Device, visit: Visit) -> bool:
+    if limit.zone != visit.zone or limit.device not in (None, device.name):
+        return False
     named = (limit.room, visit.room), (limit.group, device.group)
-    same = all(wanted is None or identity(wanted) == identity(actual or "") for wanted, actual in named)
-    return same and limit.zone == visit.zone and limit.device in (None, device.name)
+    return all(wanted is None or identity(wanted) == identity(actual or "") for wanted, actual in named)

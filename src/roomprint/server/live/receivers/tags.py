@@ -125,8 +125,9 @@ class Tag:
 
     def expire(self, moment: Moment) -> None:
         """Drop what is too old to matter."""
+        long_ago = moment.now - max(moment.window, LONGEST_GAP)
         for name, link in list(self.links.items()):
-            if moment.now > link.due(moment.receivers[name]) + max(moment.window, LONGEST_GAP):
+            if link.time < long_ago and link.due(moment.receivers[name]) < long_ago:
                 del self.links[name]
         if self.news and not self._levels(moment):
             self.news = False
