@@ -1,6 +1,6 @@
 # Home Assistant's add-on. It stands here because, without a published image, the Supervisor builds it from this folder.
 name: roomprint
-version: "0.2.0"
+version: "0.3.0"
 slug: roomprint
 description: Tells which room each phone, watch or tag is in
 arch:
