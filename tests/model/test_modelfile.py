@@ -120,6 +120,23 @@ def test_a_track_of_a_version_2_model_grows_as_sure_as_it_was_calibrated_to():
     assert fix.probability > 0.95 * most
 
 
+@pytest.mark.parametrize("name", ["home", "walked"])
+def test_models_stored_in_version_3_still_give_their_answers(name):
+    """Motion sensors taught the simulated home. The other site was surveyed by walking, with ranges."""
+    with zipfile.ZipFile(STORED / "version-3.zip") as files:
+        tracker = Model.from_bytes(files.read(name)).tracker()
+    for step in json.loads((STORED / "version-3.json").read_text())[name]:
+        fix = tracker.update(**step["given"])
+        assert {field: getattr(fix, field) for field in step["fix"]} == pytest.approx(step["fix"], abs=0.02)
+
+
+def test_an_experience_stored_in_version_3_keeps_what_sensors_taught():
+    stored = json.loads((STORED / "version-3.json").read_text())
+    with zipfile.ZipFile(STORED / "version-3.zip") as files:
+        experience = Experience.from_bytes(files.read("experience"))
+    assert (len(experience.scans), experience.sighted.sum()) == (stored["inferred"], stored["sighted"])
+
+
 def stored_classes(hint):
     for argument in get_args(hint):
         yield from stored_classes(argument)
