@@ -79,6 +79,14 @@ def test_a_quick_walk_is_followed_by_the_second_scan_as_a_rule(positions):
     assert np.mean(astray) < 0.005
 
 
+@pytest.mark.parametrize("emitters", [30, 120, 400])
+def test_a_walker_is_followed_among_many_emitters_that_come_and_go(emitters):
+    building = Building(20, emitters)
+    model, walk = roomprint.fit(building.survey().with_columns(x=None, y=None)), building.walk(1000)
+    alone, live = model.locate_all(walk, always_guess=True), model.track(walk, live=True, always_guess=True)
+    assert np.mean(live.room == walk.room) > np.mean(alone.room == walk.room) - 0.03
+
+
 @both_labels
 def test_a_cached_scan_is_one_scan_of_evidence(positions):
     tracker, scan = fitted(positions).tracker(), WALK.dicts()[0]

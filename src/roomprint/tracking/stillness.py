@@ -140,11 +140,15 @@ def _update(state: State, emitter: int, dbm: float, weight: Floats) -> None:
 
 @subroutine
 def _follow(state: State, slot: int, emitter: int, dbm: float) -> None:
-    """Give the slot to a new emitter. A device that lay still would have heard it before, unless it is faint."""
-    edge = FAINT if state.emitter[slot] < 0 else greater(state.loudness[slot], FAINT)
+    """Give the slot to a new emitter. A device that lay still would have heard it before, unless it is faint.
+
+    One that displaces another never speaks for stillness, since among many emitters a walker meets several in a scan.
+    """
+    displaces = state.emitter[slot] >= 0
+    edge = greater(state.loudness[slot], FAINT) if displaces else FAINT
     for k in range(AGES):
-        state.mean[k, slot] = lesser(edge, dbm)
-        state.variance[k, slot] = (NEWCOMER * (3 if k < 2 else 1)) ** 2
+        state.mean[k, slot] = dbm if displaces and k == 0 else lesser(edge, dbm)
+        state.variance[k, slot] = (NEWCOMER * (3 if k < 2 and not displaces else 1)) ** 2
     state.emitter[slot], state.loudness[slot] = emitter, dbm
 
 
