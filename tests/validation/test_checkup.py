@@ -180,3 +180,10 @@ def test_most_moves_among_four_receivers_are_noticed_and_none_is_imagined():
             assert finding.subjects == (moved.id,)
             noticed += 1
     assert noticed > 10
+
+
+def test_a_phone_with_another_slope_shows_no_move():
+    building = Building()
+    model = roomprint.fit(building.survey(8, 6, 5))
+    findings = model.check(building.walk(400, device="phone-5", seed=4).unlabelled()).findings
+    assert "changed" not in {finding.kind for finding in findings}

@@ -1,8 +1,8 @@
 """Emitters that were moved unannounced.
 
-A stay's levels are its zone's, plus the device's gain, plus a normal error for each emitter. In half of the zones, the
-error of a moved emitter is MOVED_DB. Each stay gives the log-likelihood ratio of that for each emitter, taking
-whichever zone fits it best in either case. With r the ratio of a zone's stays, the evidence for a move is
+A stay's levels are its zone's, through the device's gain and slope, plus a normal error for each emitter. In half of
+the zones, the error of a moved emitter is MOVED_DB. Each stay gives the log-likelihood ratio of that for each emitter,
+taking whichever zone fits it best in either case. With r the ratio of a zone's stays, the evidence for a move is
 
     Σ over zones log(½ + ½ · exp(r))
 
@@ -19,6 +19,8 @@ from roomprint.validation.matching import Matches
 # Priors, as deviations in dB
 MOVED_DB, LEAST_ERROR_DB = 16.0, 5.0
 GAIN_DB = 1.5  # of one stay, around its device's
+STEEPEST = 0.3  # by which a device's slope may differ from the survey's
+SLOPE_READINGS = 10  # of a stay; among fewer, a move would pass for a slope
 
 DEVIATIONS_A_MEDIAN = 1.48  # of the absolute values of a normal variable
 STRONGEST_STAY = 4.0  # the ratio that one stay may give, since it could be anywhere
@@ -59,18 +61,30 @@ def _evidence(matches: Matches, device: Ints, count: int) -> Floats:
 
 
 def _shifts(matches: Matches, device: Ints) -> tuple[Floats, float]:
-    """How far each reading is above its zone's level, allowing for its device's gain; and the usual error."""
+    """How far each reading is above its zone's level, allowing for its device's gain and slope; and the usual error."""
     heard, (stays, candidates) = matches.heard, matches.zone.shape
-    pair = heard.scan
-    shift = heard.value - levels_at(matches.usual, pair, heard.emitter, np.minimum(heard.value, FAINT_DBM))
-    gain = np.bincount(pair, shift, matches.zone.size) / np.maximum(heard.heard, 1)
+    pair, devices = heard.scan, device.max() + 1
+    whose = device[pair // candidates]
+
+    def means(values: Floats) -> Floats:
+        return np.bincount(pair, values, matches.zone.size) / np.maximum(heard.heard, 1)
+
+    usual = levels_at(matches.usual, pair, heard.emitter, np.minimum(heard.value, FAINT_DBM))
+    shift = heard.value - usual
+    gain = means(shift)
     residual = shift - gain[pair]
-    scatter = np.bincount(pair, residual**2, matches.zone.size).reshape(stays, candidates)
-    best = np.arange(stays) * candidates + scatter.argmin(axis=1)
-    # In large rooms, or through a phone with another slope, every emitter is some way off.
-    error = DEVIATIONS_A_MEDIAN * np.median(np.abs(residual[np.isin(pair, best)]))
-    of_device = medians(gain[best], device, device.max() + 1)
-    return shift - of_device[device[pair // candidates]], float(np.clip(error, LEAST_ERROR_DB, MOVED_DB))
+    best = np.arange(stays) * candidates + means(residual**2).reshape(stays, candidates).argmin(axis=1)
+    in_best = np.isin(pair, best)
+    # In large rooms, every emitter is some way off.
+    error = DEVIATIONS_A_MEDIAN * np.median(np.abs(residual[in_best]))
+
+    level = (heard.value + usual) / 2  # both are noisy, so either alone would show a slope
+    level -= means(level)[pair]
+    telling = in_best & (heard.heard[pair] >= SLOPE_READINGS)
+    products, squares = (np.bincount(whose, telling * level * other, devices) for other in (residual, level))
+    slope = np.clip(products / (squares + 1e-9), -STEEPEST, STEEPEST)
+    of_device = medians(gain[best], device, devices)[whose] + slope[whose] * level
+    return shift - of_device, float(np.clip(error, LEAST_ERROR_DB, MOVED_DB))
 
 
 def _ratios(matches: Matches, device: Ints) -> tuple[Ints, Ints, Ints, Floats, Floats]:
