@@ -92,6 +92,14 @@ def test_a_stay_outlasts_a_stop_of_the_server_and_history_shows_the_gap(ward, fl
     assert ward.site.device("tag")["interval"] == 5
 
 
+def test_a_working_receiver_is_stored_as_lately_seen_so_that_no_restart_makes_it_silent(ward, wait_for):
+    ward.report("kitchen", 11)
+    wait_for(lambda: all(receiver.seen == ward.clock.now for receiver in RECEIVERS.get(ward.site.store).known), 30)
+    ward.restart(after=8)
+    ward.wait(10)
+    assert ward.silent() == []
+
+
 def test_silence_adds_up_around_outages_and_the_stay_ends_after_the_last_scan(ward, flat):
     ward.site.send(flat.scan("hall"), "phone")
     last = ward.clock.now

@@ -12,7 +12,7 @@ from roomprint.server.live.receivers.receiver import Receiver
 from roomprint.server.live.site import RECEIVERS, LiveSite, RememberedReceivers
 from roomprint.store.alerts.events import Event, EventLog
 
-SAVE_SECONDS = 60.0  # while only their times change
+SAVE_SECONDS = 10.0  # while only their times change. After a restart, the time since a save counts as their silence.
 
 
 @dataclass
