@@ -8,7 +8,8 @@ import pytest
 from roomprint.core.fix import Fix
 from roomprint.core.layout import Emitter, Layout, Outline
 from roomprint.server.api.finding import matches, nearest_first
-from roomprint.store.tracks.devices import Device
+from roomprint.server.live.receivers import Receivers
+from roomprint.store.tracks.devices import Device, Roster
 
 PUMPS = {"C0:00:00:00:A0:07": ("Infusion pump 7", "study"), "C0:00:00:00:A0:17": ("Infusion pump 17", "hall")}
 
@@ -66,10 +67,14 @@ def test_the_nearest_pump_is_first(ward, no_refits):
 
 def test_with_no_plan_the_nearest_is_what_the_rooms_receiver_hears_best():
     layout = Layout(emitters=(Emitter("gateway", "sluice"),))
-    site = SimpleNamespace(model=None, store=SimpleNamespace(layout=lambda: layout))
-    heard_by = {"far": ("a", "b"), "near": ("a", "b", "gateway"), "next door": ("a", "gateway")}
-    devices = [Device(name, status="located", fix=Fix(True, name), heard_by=by) for name, by in heard_by.items()]
-    assert [device.name for device in nearest_first(site, devices, "sluice")] == ["next door", "near", "far"]
+    names = "passed by", "far", "near", "next door"
+    devices = Roster({name: Device(name, enrolled=True, status="located", fix=Fix(True, name)) for name in names})
+    receivers = Receivers("ward", devices)
+    for now, levels in ((0, {"passed by": -50}), (100, {"far": -94, "near": -85, "next door": -70})):
+        receivers.report("gateway", "bluetooth", levels)
+        receivers.apply(receivers.take_pending(), now)
+    site = SimpleNamespace(model=None, store=SimpleNamespace(layout=lambda: layout), receivers=receivers)
+    assert tuple(device.name for device in nearest_first(site, devices.values(), "sluice")) == names[::-1]
 
 
 def test_a_par_level_is_an_event_when_it_breaks_and_an_alert_until_it_is_met(ward, flat, wait_for):

@@ -106,7 +106,7 @@ class _Centre(NamedTuple):
 
 
 def nearest_first(site: LiveSite, devices: Iterable[Device], room: str) -> list[Device]:
-    """By all that the site knows: buildings, floors, doors, metres, and whether the room's receivers hear it."""
+    """By all that the site knows: buildings, floors, doors, metres, and how well the room's receivers hear it."""
     layout = site.store.layout()
     centre = _centre(site, room)
     doors = _doors_from(layout, room)
@@ -118,9 +118,9 @@ def nearest_first(site: LiveSite, devices: Iterable[Device], room: str) -> list[
             return (3 if device.status in ("away", "waiting") else 2,)
         floors = math.nan if fix.floor is None else abs(fix.floor - centre.floor)
         metres = math.nan if fix.x is None or fix.y is None else math.hypot(fix.x - centre.x, fix.y - centre.y)
-        heard = next((rank for rank, name in enumerate(device.heard_by) if name in receivers), math.nan)
+        faintness = -site.receivers.loudest(device.name, receivers)
         elsewhere = (fix.building or "") != centre.building
-        apart = (fix.room != room, elsewhere, floors, doors.get(fix.room or "", math.nan), metres, heard)
+        apart = (fix.room != room, elsewhere, floors, doors.get(fix.room or "", math.nan), metres, faintness)
         return tuple(math.inf if math.isnan(part) else part for part in apart)
 
     return sorted(devices, key=distance)

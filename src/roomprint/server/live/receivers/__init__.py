@@ -20,6 +20,7 @@ from roomprint.store.tracks.devices import MAX_DEVICES, Device, Roster
 USUAL_REPORT_GAP = 40.0  # until a receiver's own pace is known. FIND3's passive scanners are this slow.
 USUAL_BEAT_GAP = 15.0  # as ESPresense's
 VOLTS_SECONDS = 20.0  # between readings of one battery
+LATELY_SECONDS = 60.0  # a faint tag is missing from many reports
 MAX_VOLTS = 30.0
 MAX_RECEIVERS = 2000
 MAX_PENDING = 100_000
@@ -149,6 +150,12 @@ class Receivers:
         if self._tied is None:
             self._tied = {device_identity(d.tag): d for d in self._devices.values() if d.tag and d.enrolled}
         return device.name if self._tied and (device := self._tied.get(device_identity(heard_as))) else None
+
+    def loudest(self, device: str, receivers: Iterable[str]) -> float:
+        """The best level at which any of these has lately heard an enrolled device, or minus infinity."""
+        links = self._tags.get(device, Tag()).links
+        heard = (link for name in receivers if (link := links.get(name)))
+        return max((link.level for link in heard if self._now - link.time <= LATELY_SECONDS), default=-math.inf)
 
     def areas(self) -> dict[str, str]:
         """The room of each receiver that names one."""
