@@ -109,7 +109,7 @@ def twins(layout: Layout, heard: Mapping[str, Scan]) -> Iterator[Finding]:
         if named not in heard and room not in placed.values() and emitter in heard[room]:
             others = (dbm for other, dbm in heard[room].items() if other != emitter)
             if heard[room][emitter] - max(others, default=WEAKEST) >= LOUDEST_BY_DB:
-                message = f"{emitter} is placed in {named}, but {room} hears it as if it were there."
+                message = f"What was taught as {room} sounds like {named}: its loudest emitter, {emitter}, is there."
                 yield Finding("twin", (named, room), message, "If they are one room, give them one name.")
 
 
