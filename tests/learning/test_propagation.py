@@ -173,3 +173,14 @@ def test_a_lesson_in_a_room_without_a_receiver_adds_it_and_takes_little_from_the
             assert room in model.rooms
             losses.append(right(placed, later) - right(model, later))
     assert max(losses) <= 0.05
+
+
+def test_a_taught_room_beyond_a_receivers_does_not_take_its_louder_scans_for_a_gain():
+    levels = {"lounge": -74, "kitchen": -85, "office": -81, "bedroom": -89}
+    noise = np.random.default_rng(0).normal(0, 3, (20, len(levels)))
+    lesson = Scans.from_dicts(
+        [dict(zip(levels, row + list(levels.values()), strict=True)) for row in noise], room="bath"
+    )
+    model = roomprint.fit(lesson, layout=Layout(emitters=tuple(Emitter(room, room) for room in levels)))
+    assert model.locate(levels).room == "bath"
+    assert model.locate({name: level + 24 for name, level in levels.items()}).room == "lounge"

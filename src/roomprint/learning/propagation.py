@@ -109,6 +109,7 @@ def _beside_taught(
     It gets a spot of that kind. Otherwise the one real map nearby would win over the rough one even in that room.
     For the same reason, the part of a taught room that no lesson showed is not by another room's emitter. A taught
     room without an emitter is known from its lessons alone, and has none to swap with a room that is not next door.
+    It lies beyond the room whose emitter it hears best, where all are louder, which would pass for a device's gain.
     """
     names, room = np.unique(taught.room, return_inverse=True)
     whole = np.isnan(spots.x)
@@ -131,7 +132,11 @@ def _beside_taught(
             copy = heard[beside].copy()
             theirs = placed[sources.room == names[beside]]
             copy[theirs] = np.minimum(copy[theirs], copy[emitter])
-            copy[emitter] = max(copy[emitter], loudest[source])
+            rise = max(loudest[source] - copy[emitter], 0.0)
+            if bare[beside] and copy[emitter] == copy[placed].max():
+                copy += rise
+            else:
+                copy[emitter] += rise
             rows.append(own[0])
             copies.append(copy)
     return np.array(rows, int), np.vstack([level[kept], *copies]), np.vstack([chance[kept], *map(np.isfinite, copies)])

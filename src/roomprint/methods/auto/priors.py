@@ -75,7 +75,8 @@ ROOMS = _Extremes(
     sparse=_SPARSE_ROOMS,
     modelled=_SPARSE_ROOMS._replace(
         fusion=Fusion(((1.5, 0.0), (0.0, 2.0)), (1.0, 0.0)),
-        map=_SPARSE_ROOMS.map._replace(room_pooling=0.0, gain_deviation=6.0, least_chance=0.1),
+        # A Gaussian gain, since with heavy tails a faint room could explain a scan from beside a receiver.
+        map=_SPARSE_ROOMS.map._replace(room_pooling=0.0, gain_deviation=6.0, gain_tails=1e-6, least_chance=0.1),
     ),
 )
 
