@@ -111,3 +111,12 @@ def test_a_tag_that_rested_through_a_round_is_followed_next_door_at_once():
     scans = [{id: dbm + noise.normal(0, 2) for id, dbm in scan.items()} for scan in [here] * 200 + [there] * 2]
     fixes = model.track(Scans.from_dicts(scans, time=5.0 * np.arange(202)), live=True)
     assert (fixes.room[199], fixes.room[201]) == home.rooms[:2]
+
+
+def test_use_does_not_make_positions_worse_where_the_survey_has_gaps():
+    survey = BUILDING.survey(sessions=2, points=2, scans=3).with_columns(room=None)
+    taught, learned = roomprint.fit(survey), roomprint.fit(Scans.concat([survey, USE]))
+    fixes = [model.locate_all(LATER, always_guess=True) for model in (taught, learned)]
+    before, after = (np.hypot(each.x - LATER.x, each.y - LATER.y).mean() for each in fixes)
+    assert len(learned.method.places) == len(taught.method.places)
+    assert after <= 1.02 * before

@@ -115,12 +115,9 @@ class Recipe:
     def complete(self, known: Scans) -> Scans:
         """The scans that the method learns from: the distinct ones that heard something, and those modelled."""
         known = known.take(known.readings.heard > 0).distinct()
-        if not self.models:
-            return known
         # An inferred position would only repeat the model's own error, where an inferred room adds the room's extent.
-        return Scans.concat(
-            [known.take(~((known.origin == INFERRED) & known.positioned)), modelled_scans(self.layout, known)]
-        )
+        examples = known.take(~((known.origin == INFERRED) & known.positioned))
+        return Scans.concat([examples, modelled_scans(self.layout, known)]) if self.models else examples
 
     def build(self, known: Scans) -> Locator:
         scans = self.complete(known)
