@@ -97,3 +97,12 @@ def test_a_sensor_that_is_hung_elsewhere_takes_back_what_it_taught():
     moved = replace(layout, sensors=tuple(Sensor(s.id, s.room.replace("2", "3")) for s in layout.sensors))
     experience = absorb(None, day.take(np.arange(0)).unlabelled(), moved, experience)
     assert "room 2" not in experience.scans.room
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_other_people_do_not_give_the_rooms_without_a_sensor_to_those_with_one(seed):
+    home = Home(rooms=12, receivers=10, seed=seed)
+    layout = replace(home.layout, sensors=tuple(Sensor(room, room) for room in home.rooms[::3]))
+    day, later, *others = (home.live(home.day(15_000, seed=n), seed=n) for n in range(1, 6))
+    model = roomprint.fit(day.unlabelled(), layout=layout, detections=detect(home, day, *others))
+    assert wrong(model, later) <= wrong(roomprint.fit(layout=layout), later)

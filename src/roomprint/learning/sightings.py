@@ -1,10 +1,12 @@
 """Motion sensors as teachers. A sensor knows its room but not who is there, so one stay proves little.
 
 Stays that sound alike are in one room, though, while other people and pets are elsewhere each time. A stay is cut into
-windows, in each of which a sensor is active or not: at its hit rate h if the stay is in its room, and otherwise at its
-false rate f. For a stay i with a of n windows active,
+windows, in each of which a sensor is active or not: at its hit rate h if anybody is in its room, and otherwise at its
+false rate f. Somebody else is there with the chance c, so however long a sensor is active, it gives odds of at most
+1 / c. For a stay i with a of n windows active,
 
-    likelihood(i, r) = Π over the sensors of r of (h / f)ᵃ · ((1 - h) / (1 - f))ⁿ⁻ᵃ
+    occupied = (h / f)ᵃ · ((1 - h) / (1 - f))ⁿ⁻ᵃ
+    likelihood(i, r) = Π over the sensors of r of occupied / (1 - c + c · occupied)
     q(i, r) ∝ prior(i, r) · likelihood(i, r) · Σ over the stays j that sound most like i of w(i, j) · q(j, r)
 
 A last r stands for all rooms without a sensor. EM finds q and the rates, from the start each time, so that no early
@@ -17,7 +19,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
 from roomprint.arrays import Floats, Ints, Texts, factorize, first_rows
 from roomprint.core.detections import Detections
@@ -35,9 +37,10 @@ STAYS_A_ROOM, FEWEST_ROOMS = 12, 7  # before which a stay has too few like it, a
 
 # Priors
 HIT_RATE, FALSE_RATE, RATE_WINDOWS = 0.6, 0.05, 8.0  # and how many windows they are worth
-ALIKE = 28  # stays
+COMPANY, COMPANY_STAYS = 0.1, 8.0  # the chance that somebody else is in a room, and how many stays that is worth
+ALIKE = 20  # stays
 ANY_ROOM = 0.3  # stays, that are spread over all rooms beside those
-LEAST_CHANCE, TRUST = 0.01, 0.5  # the floor and the power of what the survey and the layout say of a stay's room
+LEAST_CHANCE = 0.2  # added to what the survey and the layout say of a stay's room, since they may not know it
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,16 +103,16 @@ class Sightings:
     def likeliest_rooms(self, scans: Scans, stay: Ints, chances: Floats) -> Texts:
         """The room of each stay, or "". Each scan has its `stay`, and `chances` for each of `rooms` and all others."""
         members = csr_array((1 / np.bincount(stay)[stay], (stay, np.arange(len(stay)))))
-        prior = (members @ chances + LEAST_CHANCE) ** TRUST
+        prior = members @ chances + LEAST_CHANCE
         room = np.array([self.rooms.index(sensor.room) for sensor in self.sensors])
         alike = likeness(scans, stay, np.sqrt(self.watched.max(axis=1)), ALIKE)
-        rates = _Rates.of(self, np.zeros_like(self.watched))
+        rates = _Rates(*(np.full(len(room), rate) for rate in (HIT_RATE, FALSE_RATE, COMPANY)))
         around = np.ones_like(prior)
         for _ in range(ITERATIONS):
             evidence = rates.log_ratios(self) @ np.eye(prior.shape[1])[room]
             belief = softmax(evidence + np.log(prior * around), axis=1)
             around = alike @ belief + ANY_ROOM / prior.shape[1]
-            rates = _Rates.of(self, belief[:, room])
+            rates = rates.refitted(self, belief[:, room])
         names = np.array([*self.rooms, ""], object)
         return np.where(belief.max(axis=1) > 0.5, names[belief.argmax(axis=1)], "")
 
@@ -119,19 +122,28 @@ class _Rates(NamedTuple):
 
     hit: Floats
     false: Floats
+    company: Floats
 
-    @classmethod
-    def of(cls, seen: Sightings, inside: Floats) -> "_Rates":
+    def refitted(self, seen: Sightings, inside: Floats) -> "_Rates":
         """`inside` is stays x sensors: the chance that the stay was in the sensor's room."""
+        outside = 1 - inside
+        by_others = outside * expit(self._occupied(seen) + logit(self.company))
 
         def rate(share: Floats, prior: float) -> Floats:
             active, watched = (share * seen.active).sum(axis=0), (share * seen.watched).sum(axis=0)
             return np.asarray((active + RATE_WINDOWS * prior) / (watched + RATE_WINDOWS))
 
-        false = rate(1 - inside, FALSE_RATE)
-        return cls(np.maximum(rate(inside, HIT_RATE), np.minimum(2 * false, (1 + false) / 2)), false)
+        false = rate(outside - by_others, FALSE_RATE)
+        hit = np.maximum(rate(inside + by_others, HIT_RATE), np.minimum(2 * false, (1 + false) / 2))
+        company = (by_others.sum(axis=0) + COMPANY_STAYS * COMPANY) / (outside.sum(axis=0) + COMPANY_STAYS)
+        return _Rates(hit, false, company)
 
     def log_ratios(self, seen: Sightings) -> Floats:
         """Stays x sensors: for the stay being in the sensor's room."""
+        occupied = self._occupied(seen)
+        return np.asarray(occupied - np.logaddexp(np.log1p(-self.company), np.log(self.company) + occupied))
+
+    def _occupied(self, seen: Sightings) -> Floats:
+        """Stays x sensors: the log ratio for anybody being in the sensor's room."""
         if_active, if_quiet = np.log(self.hit / self.false), np.log((1 - self.hit) / (1 - self.false))
         return np.asarray(seen.active * if_active + (seen.watched - seen.active) * if_quiet)
