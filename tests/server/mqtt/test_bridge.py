@@ -53,7 +53,7 @@ def test_a_killed_server_is_unavailable_and_its_old_room_is_not_shown_again(brok
     assert broker.password not in process.log.read_text()
 
     assistant.publish("roomprint/home/phone/state", {"state": "kitchen"}, retain=True)
-    wait_for(lambda: "kitchen" in assistant.latest["roomprint/home/phone/state"])
+    wait_for(lambda: "kitchen" in assistant.latest.get("roomprint/home/phone/state", ""))
     assistant.messages.clear()
     bridged()
     wait_for(lambda: assistant.sensors() == {"phone": "away"})
